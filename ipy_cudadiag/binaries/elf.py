@@ -1,0 +1,223 @@
+"""Linux shared libraries, read as the loader reads them: by segments, never by sections.
+
+pyelftools reads the header. The tables are unpacked here, some thirty times faster.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from functools import lru_cache
+from typing import Any, Iterator, NamedTuple
+
+from elftools.elf.structs import ELFStructs
+
+from .source import Binary, Damaged, Source
+
+_MACHINES = {"EM_X86_64": "x86-64", "EM_AARCH64": "ARM64"}
+_LOAD, _DYNAMIC, _GNU_STACK = 1, 2, 0x6474E551
+_NEEDED, _HASH, _STRTAB, _SYMTAB, _STRSZ, _SONAME, _RPATH, _RUNPATH = 1, 4, 5, 6, 10, 14, 15, 29
+_RELOCATIONS = ((7, 8), (23, 2))  # DT_RELA and DT_JMPREL, each with the tag of its size
+_GNU_HASH, _VERSYM, _FLAGS_1 = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB
+_VERDEF, _VERNEED = 0x6FFFFFFC, 0x6FFFFFFE
+_NODEFLIB, _PIE = 0x800, 0x8000000
+_LOCAL, _WEAK = 0, 2
+
+
+class Reference(NamedTuple):
+    """A symbol that a library needs, and the version and library that it was linked against."""
+
+    name: bytes
+    version: str = ""
+    library: str = ""
+
+
+@lru_cache(maxsize=1)
+def _header_layout() -> Any:
+    structs = ELFStructs(little_endian=True, elfclass=64)
+    structs.create_basic_structs()
+    return structs.Elf_Ehdr
+
+
+class _Image:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.header = header = _header_layout().parse(source.read(0, 64))
+        if header.e_phentsize != 56:
+            raise Damaged("is damaged")
+        self.segments = list(
+            struct.iter_unpack("<IIQQQQQQ", source.read(header.e_phoff, 56 * header.e_phnum))
+        )
+        self.entries: list[tuple[int, int]] = []
+        for kind, _, offset, _, _, size, _, _ in self.segments:
+            if kind == _LOAD:
+                source.require(offset + size)  # loading a shorter file kills the process
+            elif kind == _DYNAMIC:
+                for entry in struct.iter_unpack("<qQ", source.read(offset, size - size % 16)):
+                    if not entry[0]:
+                        break
+                    self.entries.append(entry)
+        self.tags = dict(self.entries)
+        if _STRTAB not in self.tags:
+            raise Damaged("is not a shared library")
+        self.strings = self.table(_STRTAB)
+
+    def table(self, tag: int) -> int:
+        for kind, _, offset, address, _, size, _, _ in self.segments:
+            if kind == _LOAD and address <= self.tags[tag] < address + size:
+                return int(offset + self.tags[tag] - address)
+        raise Damaged("is damaged")
+
+    def string(self, index: int) -> str:
+        return os.fsdecode(self.source.string(self.strings + index))
+
+    def path(self, tag: int) -> tuple[str, ...]:
+        text = self.string(self.tags[tag]) if tag in self.tags else ""
+        return tuple(text.split(":")) if text else ()
+
+    def chain(self, offset: int, layout: str) -> Iterator[tuple[Any, ...]]:
+        """The records of a linked list, each led by its own offset."""
+        for _ in range(1024):
+            record = self.source.unpack(layout, offset)
+            yield (offset, *record)
+            if not record[-1]:
+                return
+            offset += record[-1]
+        raise Damaged("is damaged")
+
+    def needed_versions(self) -> dict[int, tuple[str, str, bool]]:
+        """Index -> library, version, whether it is weak."""
+        needs = self.chain(self.table(_VERNEED), "<HHIII") if _VERNEED in self.tags else ()
+        return {
+            index: (self.string(library), self.string(name), bool(flags & _WEAK))
+            for offset, _, _, library, first, _ in needs
+            for _, _, flags, index, name, _ in self.chain(offset + first, "<IHHII")
+        }
+
+    def defined_versions(self) -> dict[int, str]:
+        defined = self.chain(self.table(_VERDEF), "<HHHHIII") if _VERDEF in self.tags else ()
+        return {
+            index: self.string(self.source.unpack("<I", offset + first)[0])
+            for offset, _, _, index, _, _, first, _ in defined
+        }
+
+    def symbol_count(self) -> int:
+        if _GNU_HASH not in self.tags:
+            return int(self.source.unpack("<II", self.table(_HASH))[1])
+        start = self.table(_GNU_HASH)
+        buckets, first, bloom, _ = self.source.unpack("<4I", start)
+        start += 16 + 8 * bloom
+        last = max(self.source.unpack(f"<{buckets}I", start))
+        if last < first:  # it exports nothing, so only its relocations tell
+            return 1 + max(self.relocated(), default=0)
+        while not self.source.unpack("<I", start + 4 * (buckets + last - first))[0] & 1:
+            last += 1
+        return int(last + 1)
+
+    def relocated(self) -> set[int]:
+        """The symbols that the loader really looks up."""
+        used: set[int] = set()
+        for table, size in _RELOCATIONS:
+            if self.tags.get(size):
+                data = self.source.read(self.table(table), self.tags[size])
+                used.update(memoryview(data).cast("I")[3::6])
+        return used
+
+    def symbols(self) -> tuple[bytes, Iterator[tuple[tuple[int, int, int], int]]]:
+        """The string table, and ((name, binding and type, section), version index) of each."""
+        count = self.symbol_count()
+        table = self.source.read(self.table(_SYMTAB), 24 * count)
+        if _VERSYM in self.tags:
+            versions = self.source.unpack(f"<{count}H", self.table(_VERSYM))
+        else:
+            versions = (1,) * count
+        names = self.source.read(self.strings, self.tags[_STRSZ])
+        return names, zip(struct.iter_unpack("<IBxH16x", table), versions)
+
+
+def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
+    if source[:4] != b"\x7fELF":
+        raise Damaged("is not a Linux library")
+    if source.read(0, 64)[4:6] != b"\2\1":
+        return Binary(
+            source.path, stamp, machine="32-bit" if source[4:5] == b"\1" else "big-endian"
+        )
+    image = _Image(source)
+    tags, flags = image.tags, image.tags.get(_FLAGS_1, 0)
+    stacks = [segment[1] for segment in image.segments if segment[0] == _GNU_STACK]
+    real = os.path.realpath(source.path) if os.path.islink(source.path) else source.path
+    version = re.search(r"\.so\.(\d+(?:\.\d+)+)$", real)
+    return Binary(
+        source.path,
+        stamp,
+        machine=_MACHINES.get(image.header.e_machine, str(image.header.e_machine)),
+        needs=tuple(dict.fromkeys(image.string(at) for tag, at in image.entries if tag == _NEEDED)),
+        version=version[1] if version else "",
+        soname=image.string(tags[_SONAME]) if _SONAME in tags else "",
+        rpath=() if _RUNPATH in tags else image.path(_RPATH),
+        runpath=image.path(_RUNPATH) if _RUNPATH in tags else None,
+        no_default_folders=bool(flags & _NODEFLIB),
+        executable_stack=any(stack & 1 for stack in stacks),
+        program=image.header.e_type != "ET_DYN" or bool(flags & _PIE),
+        needed_versions=tuple(v[:2] for v in image.needed_versions().values() if not v[2]),
+        defined_versions=frozenset(image.defined_versions().values()),
+    )
+
+
+@lru_cache(maxsize=256)
+def references(binary: Binary) -> tuple[Reference, ...]:
+    """The symbols without which `binary` does not load: undefined, used and not weak."""
+    try:
+        with Source(binary.path) as source:
+            image = _Image(source)
+            versions, used = image.needed_versions(), image.relocated()
+            names, symbols = image.symbols()
+            found = []
+            for index, ((at, info, section), version) in enumerate(symbols):
+                if not section and at and info >> 4 != _WEAK and index in used:
+                    library, label, _ = versions.get(version & 0x7FFF, ("", "", False))
+                    found.append(Reference(names[at : names.index(0, at)], label, library))
+            return tuple(found)
+    except Exception:  # a damaged table: claim nothing
+        return ()
+
+
+def defined(binary: Binary, wanted: set[Reference]) -> set[Reference]:
+    """Those of `wanted` that `binary` satisfies; all of them if its table cannot be read."""
+    by_name: dict[bytes, list[Reference]] = {}
+    for reference in wanted:
+        by_name.setdefault(reference.name, []).append(reference)
+    found = set()
+    try:
+        with Source(binary.path) as source:
+            image = _Image(source)
+            versions = image.defined_versions()
+            names, symbols = image.symbols()
+            for (at, info, section), version in symbols:
+                if section and info >> 4 != _LOCAL:
+                    for reference in by_name.get(names[at : names.index(0, at)], ()):
+                        index, hidden = version & 0x7FFF, version & 0x8000
+                        if reference.version:
+                            suits = index < 2 or versions.get(index) == reference.version
+                        else:
+                            suits = index <= 2 or not hidden
+                        if suits:
+                            found.add(reference)
+    except Exception:
+        return set(wanted)
+    return found
+
+
+@lru_cache(maxsize=1024)
+def unresolved(
+    libraries: tuple[Binary, ...], scope: tuple[Binary, ...]
+) -> dict[Binary, list[Reference]]:
+    """For each of `libraries`, the references that nothing in `scope` satisfies."""
+    needed = {library: references(library) for library in libraries}
+    wanted = {reference for some in needed.values() for reference in some}
+    for provider in scope:
+        if wanted:
+            wanted -= defined(provider, wanted)
+    left = {library: [r for r in some if r in wanted] for library, some in needed.items()}
+    return {library: some for library, some in left.items() if some}

@@ -1,0 +1,18 @@
+"""Where the user's own data lives. Cheap to import: every `%load_ext` asks."""
+
+import os
+import sys
+
+
+def fixes_file() -> str:
+    folder = os.environ.get("IPY_CUDADIAG_HOME")
+    if not folder:
+        if sys.platform == "win32":
+            base, default = os.environ.get("APPDATA", ""), "~\\AppData\\Roaming"
+        else:
+            base, default = os.environ.get("XDG_CONFIG_HOME", ""), "~/.config"
+        folder = os.path.join(base if os.path.isabs(base) else default, "ipy_cudadiag")
+    folder = os.path.expanduser(folder)
+    if not os.path.isabs(folder):  # relative to the home folder, never to the working folder
+        folder = os.path.join(os.path.expanduser("~"), folder)
+    return os.path.join(folder, "fixes.json")

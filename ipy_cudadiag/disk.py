@@ -1,0 +1,177 @@
+"""Reading a file system that may be hostile: dead shares, FIFOs, loops, very long paths."""
+
+from __future__ import annotations
+
+import os
+import queue
+import re
+import stat
+import sys
+import threading
+import time
+from typing import BinaryIO, Iterable
+
+from . import limits
+
+
+def os_path(path: str) -> str:
+    """`path` in the form that Windows accepts beyond 260 characters."""
+    if sys.platform != "win32" or len(path) < 248 or path.startswith("\\\\?\\"):
+        return path
+    path = os.path.abspath(path)
+    return "\\\\?\\UNC" + path[1:] if path.startswith("\\\\") else "\\\\?\\" + path
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open a regular file. An ordinary open of a FIFO would wait for ever."""
+    mode = os.stat(os_path(path)).st_mode
+    if not stat.S_ISREG(mode):
+        raise OSError(0, "it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file")
+    flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+    return os.fdopen(os.open(os_path(path), flags), "rb")
+
+
+def read_text(path: str, limit: int = 1 << 20) -> str:
+    """The start of a text file, or "" if it cannot be read."""
+    try:
+        with open_regular(path) as file:
+            size = os.fstat(file.fileno()).st_size or limit  # files in /proc claim to be empty
+            return file.read(min(size, limit)).decode("utf-8-sig", "replace")
+    except (OSError, ValueError):
+        return ""
+
+
+def stamp(path: str) -> tuple[int, ...]:
+    """A value that changes when the file does: device, inode, size, and two times."""
+    info = os.stat(os_path(path))
+    return info.st_dev, info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def settled(file_stamp: tuple[int, ...]) -> bool:
+    """Whether a further change would show in the stamp. File clocks tick coarsely."""
+    return abs(time.time_ns() - max(file_stamp[3:])) > 2e9
+
+
+def basename(path: str) -> str:
+    """The last part of a path of either system."""
+    return path.rpartition("/")[2].rpartition("\\")[2]
+
+
+def numbers(text: str) -> tuple[int, ...]:
+    """The numbers in a version or a name, for sorting."""
+    return tuple(int(number) for number in re.findall(r"\d{1,9}", text))
+
+
+class Disk:
+    """The folders as one diagnosis sees them: each listed once, and given up on if it hangs."""
+
+    def __init__(self, ignore_case: bool) -> None:
+        self.ignore_case = ignore_case
+        self.skipped: list[str] = []
+        self._listings: dict[str, dict[str, str] | None] = {}
+        self._unlistable: set[str] = set()
+        self._deadline = time.monotonic() + limits.SEARCH_SECONDS
+
+    def key(self, name: str) -> str:
+        return name.lower() if self.ignore_case else name
+
+    def same(self, first: str, second: str) -> bool:
+        """Whether two paths lead to one file or folder."""
+        if self.key(os.path.normpath(first)) == self.key(os.path.normpath(second)):
+            return True
+        try:
+            return os.path.samefile(first, second)
+        except (OSError, ValueError):
+            return False
+
+    def inside(self, path: str, folder: str) -> bool:
+        return self.key(os.path.normpath(path)).startswith(self.key(os.path.join(folder, "")))
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise limits.LimitError(
+                f"The search was stopped after {limits.SEARCH_SECONDS:g} seconds; "
+                "a disk or network drive is very slow."
+            )
+
+    def prefetch(self, folders: Iterable[str]) -> None:
+        """List `folders` on another thread, which can be left behind if one never answers."""
+        pending = [folder for folder in dict.fromkeys(folders) if folder not in self._listings]
+        while pending:
+            answers: queue.SimpleQueue[list[str] | Exception] = queue.SimpleQueue()
+            work = pending[::-1]
+            threading.Thread(target=_list_each, args=(work, answers), daemon=True).start()
+            try:
+                for folder in pending:
+                    self.check_time()
+                    # Where one share is dead, more usually are: wait less for those.
+                    patience = limits.FOLDER_SECONDS / (8 if self.skipped else 1)
+                    self._store(folder, answers.get(timeout=patience))
+            except queue.Empty:
+                self._listings[folder] = None
+                self.skipped.append(folder)
+            finally:
+                work.clear()
+            pending = [folder for folder in pending if folder not in self._listings]
+
+    def _store(self, folder: str, answer: list[str] | Exception) -> None:
+        if isinstance(answer, list):
+            self._listings[folder] = {self.key(name): name for name in answer}
+        elif isinstance(answer, PermissionError):  # it may still let us in by name
+            self._listings[folder] = {}
+            self._unlistable.add(folder)
+        else:
+            self._listings[folder] = None
+
+    def listing(self, folder: str) -> dict[str, str]:
+        """The names in a folder, by their key."""
+        if folder not in self._listings:
+            self.prefetch([folder])
+        return self._listings[folder] or {}
+
+    def is_folder(self, folder: str) -> bool:
+        self.listing(folder)
+        return self._listings[folder] is not None
+
+    def find(self, folder: str, *names: str) -> str | None:
+        """The path of folder/name/name..., spelled as on the disk, if it exists."""
+        for name in names:
+            real = self.listing(folder).get(self.key(name))
+            if real is None and folder in self._unlistable:
+                real = name if os.path.lexists(os.path.join(folder, name)) else None
+            if real is None:
+                return None
+            folder = os.path.join(folder, real)
+        return folder
+
+    def glob(self, folder: str, pattern: str) -> list[str]:
+        """Paths under `folder` that match a /-separated pattern with *, newest version first."""
+        paths = [folder]
+        for part in filter(None, pattern.split("/")):
+            self.prefetch(paths)
+            if "*" not in part:
+                paths = [found for path in paths if (found := self.find(path, part))]
+                continue
+            matches = re.compile(re.escape(self.key(part)).replace(r"\*", ".*")).fullmatch
+            paths = [
+                os.path.join(path, name)
+                for path in paths
+                for name in sorted(
+                    (name for key, name in self.listing(path).items() if matches(key)),
+                    key=lambda name: (numbers(name), name),
+                    reverse=True,
+                )
+            ]
+        return paths
+
+
+def _list_each(work: list[str], answers: queue.SimpleQueue[list[str] | Exception]) -> None:
+    while True:
+        try:
+            folder = work.pop()
+        except IndexError:
+            return
+        try:
+            answers.put(os.listdir(os_path(folder)))
+        except Exception as error:
+            answers.put(error.with_traceback(None))

@@ -1,0 +1,15 @@
+"""How much work a diagnosis may do. docs/limits.md explains each figure."""
+
+LIBRARIES = 10_000
+SEARCH_SECONDS = 120.0
+FOLDER_SECONDS = 2.0
+CRAWLED_FOLDERS = 3_000
+TEXT_BYTES = 1 << 30
+CLUES = 200
+SHOWN_OUTPUT_BYTES = 1 << 20
+TOOL_SECONDS = 20.0
+COMPILE_SECONDS = 180.0
+
+
+class LimitError(Exception):
+    """A limit was reached. The message is a sentence for the user."""

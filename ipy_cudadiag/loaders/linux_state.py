@@ -1,0 +1,159 @@
+"""Reads the loader's state from the running Linux process."""
+
+from __future__ import annotations
+
+import _ctypes
+import ctypes
+import os
+import re
+import struct
+import sys
+import time
+from contextlib import suppress
+from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from functools import lru_cache
+
+from .. import binaries, disk
+from .process import LinuxProcess, Process, python_state
+
+assert sys.platform == "linux"
+
+_LINK_MAP, _SEARCH_LIST, _SEARCH_LIST_SIZE = 2, 4, 5  # dlinfo requests
+_CACHE, _CACHE_MAGIC = "/etc/ld.so.cache", b"glibc-ld.so.cache1.1"
+_LEVELS = (
+    ("x86-64-v2", "cx16 lahf_lm popcnt sse4_1 sse4_2 ssse3"),
+    ("x86-64-v3", "avx avx2 bmi1 bmi2 f16c fma abm movbe xsave"),
+    ("x86-64-v4", "avx512f avx512bw avx512cd avx512dq avx512vl"),
+)
+
+_program = ctypes.CDLL(None)
+_program.dlsym.restype = c_void_p
+
+
+class _LinkMap(ctypes.Structure):
+    _fields_ = [("base", c_void_p), ("name", c_char_p), ("dynamic", c_void_p), ("next", c_void_p)]
+
+
+class _Folder(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("flags", c_uint)]
+
+
+class _SearchList(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("count", c_uint), ("folders", _Folder * 0)]
+
+
+def read() -> Process:
+    system, state = os.uname(), python_state()
+    try:
+        glibc = disk.numbers(os.confstr("CS_GNU_LIBC_VERSION") or "")
+    except (OSError, ValueError):
+        glibc = ()
+    machine = {"x86_64": "x86-64", "aarch64": "ARM64"}.get(system.machine)
+    if not glibc or not machine:
+        return Process(os_name=f"Linux on {system.machine}{'' if glibc else ' without glibc'}")
+    image = os.path.realpath("/proc/self/exe")
+    environ = _proc("environ").split("\0")
+    startup = [v.partition("=")[2] for v in environ if v.startswith("LD_LIBRARY_PATH=")]
+    loaded = tuple(os.path.join(state["cwd"], name) for name in _loaded() if "/" in name)
+    deleted = set(re.findall(r"(/.*) \(deleted\)$", _proc("maps", "(deleted)"), re.MULTILINE))
+    subfolders = _subfolders(glibc, system.machine)
+    return LinuxProcess(
+        machine=machine,
+        image=image,
+        loaded=loaded,
+        os_name=f"Linux {system.release}, glibc {'.'.join(map(str, glibc))}",
+        startup_path=startup[-1] if startup else "",
+        started=_start_time(),
+        cache=_cache(subfolders),
+        default_folders=_default_folders(image, startup[-1] if startup else ""),
+        subfolders=subfolders,
+        ctypes_module=getattr(_ctypes, "__file__", image),
+        glibc=glibc,
+        replaced=frozenset(p for p in loaded if deleted and os.path.realpath(p) in deleted),
+        is_global=_is_global,
+        **state,
+    )
+
+
+def _proc(name: str, containing: str = "") -> str:
+    with suppress(OSError), open(f"/proc/self/{name}", "rb") as file:
+        return "".join(line for line in map(os.fsdecode, file) if containing in line)
+    return ""
+
+
+def _start_time() -> float:
+    fields = _proc("stat").rpartition(")")[2].split()
+    if len(fields) < 20:
+        return 0.0
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    return time.time() - age
+
+
+def _loaded() -> list[str]:
+    address, names = c_void_p(), []
+    _program.dlinfo(c_void_p(_program._handle), _LINK_MAP, byref(address))
+    at = address.value
+    while at:
+        entry = _LinkMap.from_address(at)
+        names.append(os.fsdecode(entry.name or b""))
+        at = entry.next
+    return names
+
+
+def _is_global(name: bytes, version: str) -> bool:
+    handle = c_void_p(_program._handle)
+    if not version:
+        return bool(_program.dlsym(handle, name))
+    _program.dlvsym.restype = c_void_p
+    return bool(_program.dlvsym(handle, name, os.fsencode(version)))
+
+
+@lru_cache(maxsize=1)
+def _default_folders(image: str, startup_path: str) -> tuple[str, ...]:
+    """The end of the loader's own list for the program, after what RPATH and variables add."""
+    handle, header = c_void_p(_program._handle), _SearchList()
+    _program.dlinfo(handle, c_int(_SEARCH_LIST_SIZE), byref(header))
+    buffer = ctypes.create_string_buffer(bytes(header), header.size + ctypes.sizeof(header))
+    _program.dlinfo(handle, c_int(_SEARCH_LIST), buffer)
+    first = ctypes.cast(byref(buffer, _SearchList.folders.offset), POINTER(_Folder))
+    program = binaries.read(image, "linux") or binaries.Binary(image)
+    added = [*program.rpath, *(program.runpath or ()), *re.split("[:;]", startup_path)]
+    origin = os.path.dirname(image)
+    known = {os.path.normpath(re.sub(r"\$\{?ORIGIN\}?", lambda _: origin, a)) for a in added}
+    folders = [os.path.normpath(os.fsdecode(first[index].name)) for index in range(header.count)]
+    return tuple(f for f in dict.fromkeys(folders) if f not in known or folders.count(f) > 1)
+
+
+@lru_cache(maxsize=1)
+def _subfolders(glibc: tuple[int, ...], machine: str) -> tuple[str, ...]:
+    levels: list[str] = []
+    if machine == "x86_64" and glibc >= (2, 33):
+        features = set(disk.read_text("/proc/cpuinfo", 8192).split())
+        for level, needed in _LEVELS:
+            if not features.issuperset(needed.split()):
+                break
+            levels.insert(0, f"glibc-hwcaps/{level}")
+    return (*levels, *(("tls", machine) if glibc < (2, 37) else ()))
+
+
+def _cache(subfolders: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    try:
+        return _read_cache(disk.stamp(_CACHE), subfolders)
+    except (OSError, ValueError, struct.error):
+        return {}
+
+
+@lru_cache(maxsize=1)
+def _read_cache(stamp: tuple[int, ...], subfolders: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    with disk.open_regular(_CACHE) as file:
+        data = file.read()
+    data = data[data.index(_CACHE_MAGIC) :]  # an older table may come first
+    (count,) = struct.unpack_from("=I", data, 20)
+    cache: dict[str, tuple[str, ...]] = {}
+    for *offsets, capabilities in struct.iter_unpack("=4xII4xQ", data[48 : 48 + 24 * count]):
+        name, path = (os.fsdecode(data[at : data.index(0, at)]) for at in offsets)
+        if not capabilities:
+            cache[name] = (*cache.get(name, ()), path)
+        elif os.path.dirname(path).endswith(subfolders):
+            cache[name] = (path, *cache.get(name, ()))
+    return cache

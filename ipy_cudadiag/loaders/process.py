@@ -1,0 +1,131 @@
+"""A process's state as a plain value, so that the rules can run on any state, anywhere."""
+
+from __future__ import annotations
+
+import os
+import re
+import site
+import sys
+from dataclasses import dataclass, field
+from importlib.machinery import EXTENSION_SUFFIXES
+from typing import Any, Callable, ClassVar, Mapping
+
+from ..model import OWN_FOLDER, RESTRICTED, Place, Step
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Process:
+    system: ClassVar[str] = sys.platform
+    separator: ClassVar[str] = os.pathsep
+
+    machine: str = "x86-64"
+    image: str = ""  # the running program; in a Windows venv, the base interpreter
+    cwd: str = ""  # "" if it was deleted
+    environ: Mapping[str, str] = field(default_factory=dict)
+    loaded: tuple[str, ...] = ()  # in the order of loading
+    os_name: str = ""
+    python: str = ""  # sys.executable
+    prefix: str = ""
+    base_prefix: str = ""
+    user_base: str = ""
+    sys_path: tuple[str, ...] = ()
+    modules: frozenset[str] = frozenset()  # imported top-level names
+    extension_suffixes: tuple[str, ...] = (".pyd", ".so")
+    in_ipython: bool = False
+    torch_root: str | None = None  # what torch.utils.cpp_extension has cached; "" for its None
+    # What a package that is not imported yet will do first: its steps, and the folders from
+    # which it loads libraries itself, ahead of the search or after the search has failed.
+    assumed_steps: tuple[Step, ...] = ()
+    assumed_first: tuple[Place, ...] = ()
+    assumed_last: tuple[Place, ...] = ()
+
+    def absolute(self, path: str) -> str:
+        """`path` resolved against the working folder, or "" if that is gone."""
+        if os.path.isabs(path):
+            return path
+        return os.path.normpath(os.path.join(self.cwd, path)) if self.cwd else ""
+
+    def split(self, value: str) -> list[str]:
+        """The folders that a PATH-like value means, however carelessly it is written."""
+        parts = re.findall(f'(?:"[^"]*"|[^{self.separator}])+', value)
+        parts = [part.replace('"', "").strip() for part in parts]
+        if self.system == "windows":
+            parts = [re.sub(r"%(\w+)%", self._expand, part) for part in parts]
+        return list(dict.fromkeys(filter(None, map(self.absolute, filter(None, parts)))))
+
+    def folders(self, variable: str) -> list[str]:
+        return self.split(self.environ.get(variable, ""))
+
+    def _expand(self, reference: re.Match[str]) -> str:
+        return self.environ.get(reference[1].upper(), reference[0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WindowsProcess(Process):
+    system = "windows"
+    separator = ";"
+
+    system_folder: str = ""
+    windows_folder: str = ""
+    added: tuple[str, ...] = ()  # add_dll_directory, in search order
+    dll_directory: str = ""  # SetDllDirectory
+    restricted_by_default: bool = False  # SetDefaultDllDirectories
+    safe_search: bool = True
+    packaged: bool = False  # Microsoft Store Python
+    python_flags: int = RESTRICTED | OWN_FOLDER
+    known_dlls: frozenset[str] = frozenset()
+    api_sets: frozenset[str] = frozenset()  # without their last "-N"; empty if unknown
+    saved_path: str = ""  # the PATH in the registry, which new programs get
+    registered_toolkits: tuple[str, ...] = ()
+
+
+def _nothing_global(name: bytes, version: str) -> bool:
+    return False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinuxProcess(Process):
+    system = "linux"
+    separator = ":"
+
+    root: str = "/"  # where /usr and /opt are
+    startup_path: str = ""  # LD_LIBRARY_PATH when the process started
+    started: float = 0.0
+    cache: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    default_folders: tuple[str, ...] = ()
+    subfolders: tuple[str, ...] = ()  # tried ahead of each folder, such as glibc-hwcaps/x86-64-v3
+    ctypes_module: str = ""  # its RPATH serves a bare name
+    glibc: tuple[int, ...] = ()
+    replaced: frozenset[str] = frozenset()  # loaded, and since replaced or deleted on disk
+    # The loader does not list its global scope; it only answers for one symbol at a time.
+    is_global: Callable[[bytes, str], bool] = _nothing_global
+
+
+def python_state() -> dict[str, Any]:
+    """The fields that every system has."""
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = ""
+    entries = [entry for entry in sys.path if isinstance(entry, str)]
+    paths = [os.path.normpath(os.path.join(cwd, entry)) for entry in entries]
+    modules = sys.modules.copy()
+    builder = vars(modules.get("torch.utils.cpp_extension", os))
+    get_ipython = getattr(modules.get("IPython"), "get_ipython", lambda: None)
+    return {
+        "cwd": cwd,
+        "environ": dict(os.environ),
+        "python": sys.executable,
+        "prefix": sys.prefix,
+        "base_prefix": sys.base_prefix,
+        "user_base": site.USER_BASE or "",
+        "sys_path": tuple(dict.fromkeys(filter(os.path.isabs, paths))),
+        "modules": frozenset(name for name, m in modules.items() if "." not in name and m),
+        "extension_suffixes": tuple(EXTENSION_SUFFIXES),
+        "in_ipython": get_ipython() is not None,
+        "torch_root": (builder["CUDA_HOME"] or "") if "CUDA_HOME" in builder else None,
+    }
+
+
+def read() -> Process:
+    return Process(os_name={"darwin": "macOS"}.get(sys.platform, sys.platform), **python_state())

@@ -1,0 +1,179 @@
+"""How Windows finds a DLL. docs/loaders.md has the rules in prose."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from typing import Hashable, Iterator, Sequence
+
+from ..binaries import Binary, pe
+from ..disk import Disk, basename
+from ..model import (
+    ALTERED,
+    APP_FOLDER,
+    OWN_FOLDER,
+    RESTRICTED,
+    STANDARD,
+    SYSTEM_FOLDER,
+    USER_FOLDERS,
+    LoadRequest,
+    Place,
+    Step,
+)
+from .process import WindowsProcess
+from .walk import Load, Loader, Match, Node
+
+_SEARCH_FLAGS = OWN_FOLDER | APP_FOLDER | USER_FOLDERS | SYSTEM_FOLDER | RESTRICTED
+_API_SET = re.compile(r"(api|ext)-ms-", re.IGNORECASE)
+_ASSEMBLY_FILES = {
+    "Microsoft.Windows.Common-Controls": r"comctl32",
+    "Microsoft.Windows.GdiPlus": r"gdiplus",
+    "Microsoft.VC80.": r"(msvc[rpm]|mfcm?|atl)80u?|vcomp",
+    "Microsoft.VC90.": r"(msvc[rpm]|mfcm?|atl|vcomp)90u?",
+}
+UNKNOWN_API_SET = "an API set that this Windows does not list"
+
+
+def search_flags(process: WindowsProcess, request: LoadRequest) -> int:
+    """The flags that really govern a request."""
+    flags = process.python_flags if request.flags is None else request.flags
+    if basename(request.name) == request.name:
+        flags &= ~(OWN_FOLDER | ALTERED)
+    if process.restricted_by_default and not flags & _SEARCH_FLAGS:
+        return RESTRICTED | (OWN_FOLDER if flags & ALTERED else 0)
+    return flags
+
+
+def follows_path(process: WindowsProcess, request: LoadRequest) -> bool:
+    return not search_flags(process, request) & _SEARCH_FLAGS and not process.packaged
+
+
+class WindowsLoader(Loader):
+    process: WindowsProcess
+
+    def __init__(self, process: WindowsProcess, disk: Disk) -> None:
+        super().__init__(process, disk)
+        self._places: dict[Hashable, Sequence[Place]] = {}
+        # Read on demand: a kernel has hundreds of modules, and a load meets a dozen.
+        self._unread: dict[str, list[str]] = {}
+        for path in process.loaded:
+            self._unread.setdefault(basename(path).lower(), []).append(path)
+
+    def file_name(self, name: str) -> str:
+        name = name if "." in basename(name) else name + ".dll"
+        for path in self._unread.pop(basename(name).lower(), ()):
+            self.keep(self.loaded_file(path))
+        return name
+
+    def identity(self, binary: Binary) -> Hashable:
+        return os.path.normpath(binary.path).lower()
+
+    def alias(self, binary: Binary) -> str:
+        return basename(binary.path)
+
+    def already_loaded(self, name: str) -> Match | None:
+        if _API_SET.match(name):  # an alias, never a file to look for
+            listed = self.process.api_sets
+            known = not listed or name.lower().rpartition("-")[0] in listed
+            return Match(rule="an API set" if known else UNKNOWN_API_SET, provided=True)
+        return super().already_loaded(name)
+
+    def search(self, node: Node) -> Match:
+        importer = node.parent.match.binary if node.parent else None
+        for assembly in importer.assemblies if importer else ():
+            for prefix, files in _ASSEMBLY_FILES.items():
+                if assembly.startswith(prefix) and re.fullmatch(
+                    f"({files}).dll", node.name.lower()
+                ):
+                    return Match(rule=f"the side-by-side assembly {assembly}", provided=True)
+        if node.name.lower() in self.process.known_dlls:
+            return Match(rule="KnownDLLs", provided=True)
+        return self.first(self.in_places(node.name, node.places))
+
+    def places(self, load: Load, parent: Node | None) -> Sequence[Place]:
+        request = load.request
+        flags = search_flags(self.process, request)
+        own = os.path.dirname(self.process.absolute(request.name))
+        if parent and parent.match.binary and parent.match.binary.dependent_flags & _SEARCH_FLAGS:
+            flags, own = parent.match.binary.dependent_flags, parent.match.folder
+        key = (flags, own if flags & (OWN_FOLDER | ALTERED) else "", request.added)
+        key_with_retry = (key, request.retries_with_path)
+        if key_with_retry not in self._places:
+            places = list(self._order(flags, own, request.added or ()))
+            if request.retries_with_path:
+                places += self._order(STANDARD, own, ())
+            unique: dict[str, Place] = {}
+            for place in places:
+                if place.folder:
+                    unique.setdefault(place.folder.lower().rstrip("\\/"), place)
+            self.disk.prefetch(place.folder for place in unique.values())
+            self._places[key_with_retry] = tuple(unique.values())
+        return self._places[key_with_retry]
+
+    def _order(self, flags: int, own: str, added_then: tuple[str, ...]) -> Iterator[Place]:
+        process = self.process
+        beside = Place(own, "the folder of the file being loaded")
+        program = Place(os.path.dirname(process.image), "the folder of python.exe")
+        system = Place(process.system_folder, "the Windows system folder")
+        dll_directory = Place(process.dll_directory, "SetDllDirectory")
+        added = [Place(folder, "add_dll_directory") for folder in process.added + added_then]
+        if flags & _SEARCH_FLAGS:
+            if flags & OWN_FOLDER:
+                yield beside
+            if flags & (RESTRICTED | APP_FOLDER):
+                yield program
+            if flags & (RESTRICTED | USER_FOLDERS):
+                yield from (*added, dll_directory)
+            if flags & (RESTRICTED | SYSTEM_FOLDER):
+                yield system
+            return
+        yield beside if flags & ALTERED else program
+        if process.packaged:
+            yield from (*added, system)
+            return
+        cwd = Place("" if process.dll_directory else process.cwd, "the working folder")
+        yield dll_directory
+        if not process.safe_search:
+            yield cwd
+        yield system
+        if process.windows_folder:
+            yield Place(os.path.join(process.windows_folder, "System"), "the 16-bit system folder")
+        yield Place(process.windows_folder, "the Windows folder")
+        yield cwd
+        for entry in process.environ.get("PATH", "").split(";"):
+            if entry and '"' not in entry:  # the loader does not strip quotes
+                yield Place(process.absolute(entry), "PATH")
+
+    def link(self, node: Node, binary: Binary) -> None:
+        symbols = (pe.imported_symbols(binary) if binary.needs else None) or {}
+        for name in binary.needs:
+            self._import(node, name, symbols.get(name, []))
+
+    def _import(self, importer: Node, name: str, symbols: list[pe.Symbol]) -> None:
+        pending, seen = [(importer, name, tuple(symbols))], set()
+        while pending:
+            asker, name, wanted = edge = pending.pop()
+            if edge in seen:  # forwarders may form a ring
+                continue
+            seen.add(edge)
+            provider = self.bind(name, asker, importer.load)
+            provider.forwarded |= asker is not importer
+            binary = provider.match.binary
+            if binary and provider.match.usable and not binary.builtin:
+                lacking, forwarded = pe.look_up(binary, wanted)
+                if lacking:
+                    provider.lacks.setdefault(importer, []).extend(lacking)
+                pending += [(provider, to, tuple(names)) for to, names in forwarded.items()]
+
+    def apply(self, step: Step) -> bool:
+        process = self.process
+        if step.action == "add-folder":
+            self.process = replace(process, added=(step.value, *process.added))
+        elif step.action == "prepend-path":
+            path = f"{step.value};{process.environ.get('PATH', '')}"
+            self.process = replace(process, environ={**process.environ, "PATH": path})
+        else:
+            return super().apply(step)
+        self._places.clear()
+        return True

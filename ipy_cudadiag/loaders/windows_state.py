@@ -1,0 +1,153 @@
+"""Reads the loader's state from the running Windows process."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import os
+import struct
+import sys
+from contextlib import suppress
+from ctypes import byref, c_size_t, c_ulong, c_void_p, c_wchar_p
+from typing import Any
+
+from ..model import ALTERED, OWN_FOLDER, RESTRICTED, STANDARD, USER_FOLDERS
+from .process import WindowsProcess, python_state
+
+assert sys.platform == "win32"
+import winreg  # noqa: E402
+
+# Our own handles: the types set on ctypes.windll's functions are shared with every package.
+_kernel32 = ctypes.WinDLL("kernel32")
+_ntdll = ctypes.WinDLL("ntdll")
+_THIS_PROCESS = c_void_p(-1)
+_LONGEST_PATH = 32768
+_NOT_PACKAGED = 15700
+_SESSION = r"SYSTEM\CurrentControlSet\Control\Session Manager"
+_TOOLKITS = r"SOFTWARE\NVIDIA Corporation\GPU Computing Toolkit\CUDA"
+
+
+def read() -> WindowsProcess:
+    buffer = ctypes.create_unicode_buffer(_LONGEST_PATH)
+
+    def text(function: Any, *arguments: object) -> str:
+        return str(buffer.value) if function(*arguments) else ""
+
+    def module_path(handle: int | None) -> str:
+        path = text(_kernel32.GetModuleFileNameW, c_void_p(handle), buffer, _LONGEST_PATH)
+        return path[4:] if path.startswith("\\\\?\\") and path[5:6] == ":" else path
+
+    windows = text(_kernel32.GetWindowsDirectoryW, buffer, _LONGEST_PATH)
+    dll_directory = text(_kernel32.GetDllDirectoryW, _LONGEST_PATH, buffer)
+    standard = [folder.lower() for folder in _search_path(STANDARD) or [windows]]
+    packaged = _is_packaged()
+    user = _values("Environment", winreg.HKEY_CURRENT_USER)
+    paths = [_values(_SESSION + r"\Environment").get("path"), user.get("path")]
+    version = sys.getwindowsversion()
+    wine = " (Wine)" if hasattr(_ntdll, "wine_get_version") else ""
+    return WindowsProcess(
+        machine=_machine(),
+        image=module_path(None),
+        loaded=tuple(filter(None, map(module_path, _modules()))),
+        os_name=f"Windows {version.major}.{version.minor}.{version.build}{wine}",
+        system_folder=text(_kernel32.GetSystemDirectoryW, buffer, _LONGEST_PATH),
+        windows_folder=windows,
+        added=tuple(folder for folder in added_folders() if folder != dll_directory),
+        dll_directory=dll_directory,
+        restricted_by_default=not packaged and windows.lower() not in standard,
+        safe_search=_values(_SESSION).get("safedllsearchmode") != 0,
+        packaged=packaged,
+        python_flags=ALTERED if _is_old_conda() else RESTRICTED | OWN_FOLDER,
+        known_dlls=frozenset(str(v).lower() for v in _values(_SESSION + r"\KnownDLLs").values()),
+        api_sets=_api_sets(),
+        saved_path=";".join(path for path in paths if isinstance(path, str)),
+        registered_toolkits=_registered_toolkits(),
+        **python_state(),
+    )
+
+
+def added_folders() -> tuple[str, ...]:
+    """The folders added with add_dll_directory, by anyone, in search order."""
+    folders = _search_path(USER_FOLDERS)
+    if folders is None:  # second best: the handles that someone kept
+        kind = getattr(os, "_AddedDllDirectory", None)
+        handles = [handle for handle in gc.get_objects() if type(handle) is kind]
+        folders = [os.fspath(handle.path) for handle in reversed(handles) if handle.path]
+        if os.path.isdir(os.path.join(sys.base_prefix, "conda-meta")):
+            folders.append(os.path.join(sys.base_prefix, "Library", "bin"))
+    return tuple(dict.fromkeys(folders))
+
+
+def _search_path(flags: int) -> list[str] | None:
+    """The loader's own list for `flags`. The call is undocumented, so it may not answer."""
+    path, unused = c_wchar_p(), c_wchar_p()
+    try:
+        if _ntdll.LdrGetDllPath(c_wchar_p("x.dll"), flags, byref(path), byref(unused)):
+            return None
+        folders = (path.value or "").split(";")
+        _ntdll.RtlReleasePath(path)
+    except (AttributeError, OSError):
+        return None
+    return [os.path.normpath(folder) for folder in folders if os.path.isabs(folder)]
+
+
+def _modules() -> list[int]:
+    handles, needed = (c_void_p * 8192)(), c_ulong()
+    _kernel32.K32EnumProcessModules(_THIS_PROCESS, handles, ctypes.sizeof(handles), byref(needed))
+    return list(handles[: needed.value // ctypes.sizeof(c_void_p)])
+
+
+def _machine() -> str:
+    if "ARM64" in sys.version:
+        return "ARM64"
+    return "x86-64" if sys.maxsize > 1 << 32 else "32-bit x86"
+
+
+def _is_packaged() -> bool:
+    query = getattr(_kernel32, "GetCurrentPackageFullName", None)
+    return query is not None and query(byref(c_ulong()), None) != _NOT_PACKAGED
+
+
+def _is_old_conda() -> bool:
+    """conda patched these Pythons to keep the search of Python 3.7."""
+    old = sys.version_info < (3, 8, 13) or (3, 9) <= sys.version_info < (3, 9, 9)
+    return old and os.path.isdir(os.path.join(sys.base_prefix, "conda-meta"))
+
+
+def _memory(address: int, size: int) -> bytes:
+    """Through the kernel, so that a wrong address is an error and not a crash."""
+    buffer = ctypes.create_string_buffer(size)
+    read = _kernel32.ReadProcessMemory
+    return (
+        buffer.raw if read(_THIS_PROCESS, c_void_p(address), buffer, c_size_t(size), None) else b""
+    )
+
+
+def _api_sets() -> frozenset[str]:
+    """The names in the process's API set map, if that has the layout of 64-bit Windows 10."""
+    with suppress(AttributeError, struct.error):
+        _ntdll.RtlGetCurrentPeb.restype = c_void_p
+        (address,) = struct.unpack("<Q", _memory(_ntdll.RtlGetCurrentPeb() + 0x68, 8))
+        version, size, _, count, first = struct.unpack("<5I", _memory(address, 20))
+        if version == 6 and size < 1 << 22:
+            table = _memory(address, size)
+            return frozenset(
+                table[name : name + length].decode("utf-16-le", "replace").lower()
+                for name, length in struct.iter_unpack("<4xI4xI8x", table[first:][: 24 * count])
+            )
+    return frozenset()
+
+
+def _values(path: str, hive: int = winreg.HKEY_LOCAL_MACHINE) -> dict[str, object]:
+    with suppress(OSError), winreg.OpenKey(hive, path) as key:
+        values = [winreg.EnumValue(key, index) for index in range(winreg.QueryInfoKey(key)[1])]
+        return {name.lower(): value for name, value, _ in values}
+    return {}
+
+
+def _registered_toolkits() -> tuple[str, ...]:
+    with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, _TOOLKITS) as key:
+        names = [winreg.EnumKey(key, index) for index in range(winreg.QueryInfoKey(key)[0])]
+        folders = [_values(f"{_TOOLKITS}\\{name}").get("installdir") for name in names]
+        return tuple(folder for folder in folders if isinstance(folder, str))
+    return ()
