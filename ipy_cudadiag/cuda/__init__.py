@@ -1,0 +1,1 @@
+"""What is known about CUDA, as data, and what is installed on this machine."""

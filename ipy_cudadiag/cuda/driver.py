@@ -1,0 +1,71 @@
+"""The NVIDIA driver, as a load from this process would find it."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from ..disk import Disk, basename, numbers
+from ..loaders import loader_for
+from ..loaders.process import Process
+from ..model import RESTRICTED, LoadRequest
+from . import tools
+
+STUB_STATUS = 34
+
+
+class Gpu(NamedTuple):
+    name: str
+    capability: tuple[int, ...]
+
+
+class Driver(NamedTuple):
+    path: str = ""  # "" if there is none
+    version: str = ""  # such as 551.61
+    cuda: tuple[int, ...] = ()  # the newest CUDA that it runs
+    status: int = 0  # from cuInit
+    gpus: tuple[Gpu, ...] = ()
+    trouble: str = ""  # why it could not be asked
+
+
+def library_name(process: Process) -> str:
+    return "nvcuda.dll" if process.system == "windows" else "libcuda.so.1"
+
+
+def is_stub(path: str) -> bool:
+    """A toolkit's stubs exist to link against. They load, and then do nothing."""
+    return "stubs" in (basename(os.path.dirname(p)) for p in (path, os.path.realpath(path)))
+
+
+def query(process: Process, disk: Disk) -> Driver:
+    request = LoadRequest(library_name(process), RESTRICTED, retries_with_path=True)
+    match = loader_for(process, disk).load(request).root.match
+    if not match.binary:
+        return Driver()
+    if match.defect:
+        return Driver(match.path, trouble=f"the file {match.defect}")
+    if is_stub(match.path):
+        return Driver(match.path, status=STUB_STATUS)
+    import json
+
+    probe = os.path.join(os.path.dirname(__file__), "driver_probe.py")
+    result = tools.run([process.python, "-I", "-S", probe, match.path])
+    last_line = result.output.strip().rpartition("\n")[2]
+    try:
+        answer = json.loads(last_line)
+    except ValueError:
+        return Driver(match.path, trouble=last_line or f"it crashed (exit code {result.status})")
+    return Driver(
+        match.path,
+        _release(match.binary.version, process),
+        (answer["cuda"] // 1000, answer["cuda"] % 1000 // 10) if answer["cuda"] else (),
+        answer["status"],
+        tuple(Gpu(name or "a GPU", tuple(capability)) for name, capability in answer["gpus"]),
+    )
+
+
+def _release(file_version: str, process: Process) -> str:
+    parts = numbers(file_version)
+    if process.system == "windows":  # 31.0.15.5161 is release 551.61
+        return f"{parts[2] % 10}{parts[3] // 100:02}.{parts[3] % 100:02}" if len(parts) == 4 else ""
+    return file_version if parts > (100,) else ""

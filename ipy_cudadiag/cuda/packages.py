@@ -1,0 +1,195 @@
+"""The installed Python packages, read from their files. None is imported."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cached_property, lru_cache
+from typing import Iterator, NamedTuple
+
+from .. import disk, limits
+from ..disk import Disk
+from ..loaders.process import Process
+
+NATIVE = re.compile(r"\.(dll|pyd|so(\.\d[\w.]*)?)$", re.IGNORECASE)
+_INFO = re.compile(r"([A-Za-z0-9][\w.]*)-(\d[\w.+!]*)(?:-py[\d.]+)?\.(?:dist|egg)-info")
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+class Record(NamedTuple):
+    tops: frozenset[str] = frozenset()  # the top-level files and folders
+    natives: tuple[str, ...] = ()
+
+
+class Distribution(NamedTuple):
+    name: str
+    version: str
+    site: str
+    info: str
+
+    @property
+    def pin(self) -> str:
+        return f"{self.name}=={self.version.partition('+')[0]}"
+
+    @property
+    def installer(self) -> str:
+        return disk.read_text(os.path.join(self.info, "INSTALLER")).strip()
+
+    def requirement(self, name: str) -> str | None:
+        """What it always requires of another distribution, such as "==2.1.0"."""
+        metadata = disk.read_text(os.path.join(self.info, "METADATA"))
+        found = re.search(
+            rf"^Requires-Dist: {name}\b *\(?([<>=!~][^;)\r\n]*)?\)?\r?$", metadata, re.M
+        )
+        return (found[1] or "").replace(" ", "") if found else None
+
+
+def _record(distribution: Distribution) -> Record:
+    path = os.path.join(distribution.info, "RECORD")
+    try:
+        stamp = disk.stamp(path)
+    except OSError:
+        return Record()
+    read = _read_record if disk.settled(stamp) else _read_record.__wrapped__
+    return read(path, distribution.site, stamp)
+
+
+@lru_cache(maxsize=16384)
+def _read_record(path: str, site: str, stamp: tuple[int, ...]) -> Record:
+    lines = disk.read_text(path, 64 << 20).replace("\\", "/").splitlines()
+    likely = [line for line in lines if ".so" in line or ".dll" in line or ".pyd" in line]
+    files = [line.rsplit(",", 2)[0].strip('"') for line in likely]
+    return Record(
+        frozenset(top.partition(",")[0] for top in {line.partition("/")[0] for line in lines}),
+        tuple(os.path.normpath(os.path.join(site, file)) for file in files if NATIVE.search(file)),
+    )
+
+
+class Packages:
+    def __init__(self, process: Process, folders: Disk) -> None:
+        self._process = process
+        self._disk = folders
+        self._sites: dict[str, list[Distribution]] = {}
+        self._records: dict[Distribution, Record] = {}
+        self._owners: dict[str, dict[str, list[Distribution]]] = {}
+
+    def _in(self, site: str) -> list[Distribution]:
+        if site not in self._sites:
+            self._sites[site] = [
+                Distribution(normalise(match[1]), match[2], site, os.path.join(site, match[0]))
+                for match in map(_INFO.fullmatch, sorted(self._disk.listing(site).values()))
+                if match
+            ]
+        return self._sites[site]
+
+    @cached_property
+    def distributions(self) -> list[Distribution]:
+        self._disk.prefetch(self._process.sys_path)
+        return [found for site in self._process.sys_path for found in self._in(site)]
+
+    def get(self, name: str) -> Distribution | None:
+        name = normalise(name)
+        return next((found for found in self.distributions if found.name == name), None)
+
+    def record(self, distribution: Distribution) -> Record:
+        if distribution not in self._records:
+            self._disk.check_time()
+            self._records[distribution] = _record(distribution)
+        return self._records[distribution]
+
+    def site_of(self, path: str) -> str:
+        """The folder of packages that holds `path`, or ""."""
+        sites = [site for site in self._process.sys_path if self._disk.inside(path, site)]
+        wheel = re.match(r"(.+)[\\/]nvidia[\\/]\w+[\\/](bin|lib)[\\/]", path)
+        return max([*sites, *wheel.groups()[:1]] if wheel else sites, key=len, default="")
+
+    def owners(self, path: str) -> list[Distribution]:
+        """The distributions that installed a native file. More than one is a conflict."""
+        site = self.site_of(path)
+        if site not in self._owners:
+            owners = self._owners[site] = {}
+            for distribution in self._in(site) if site else ():
+                for native in self.record(distribution).natives:
+                    owners.setdefault(self._disk.key(native), []).append(distribution)
+        return self._owners[site].get(self._disk.key(os.path.normpath(path)), [])
+
+    def providers(self, folder: str) -> list[Distribution]:
+        """The distributions that installed a top-level package."""
+        site, name = os.path.split(folder)
+        return [found for found in self._in(site) if name in self.record(found).tops]
+
+    def package_of(self, path: str) -> str:
+        """The top-level import name that `path` belongs to, or ""."""
+        site = self.site_of(path)
+        if not site:
+            return ""
+        top, *rest = os.path.normpath(path)[len(site) :].strip(os.sep).split(os.sep)
+        installed = self._in(site) or site.endswith("-packages")
+        if installed or (rest and self._disk.find(site, top, "__init__.py")):
+            return top.partition(".")[0]
+        return ""
+
+    def locate(self, module: str) -> str | None:
+        """The folder or file that importing `module` would use."""
+        folders, found = self._process.sys_path, None
+        self._disk.prefetch(folders)
+        for part in module.split("."):
+            choices = [path for folder in folders for path in self._modules(folder, part)]
+            real = [
+                c for c in choices if "." in disk.basename(c) or self._disk.find(c, "__init__.py")
+            ]
+            found = next(iter(real or choices), None)
+            folders = tuple(real[:1] or choices)  # a namespace package has several
+        return found
+
+    def find_module(self, site: str, parts: list[str]) -> str | None:
+        """The file of a module under one folder of packages."""
+        folder = self._disk.find(site, *parts[:-1])
+        found = list(self._modules(folder, parts[-1])) if folder else []
+        files = (p if "." in disk.basename(p) else self._disk.find(p, "__init__.py") for p in found)
+        return next(filter(None, files), None)
+
+    def _modules(self, folder: str, name: str) -> Iterator[str]:
+        for ending in ("", *self._process.extension_suffixes, ".py"):
+            path = self._disk.find(folder, name + ending)
+            if path and path.endswith(name + ending) and (ending or self._disk.is_folder(path)):
+                yield path
+
+    def is_extension(self, path: str) -> bool:
+        """Whether this Python could import the file."""
+        stem, dot, ending = disk.basename(path).partition(".")
+        return stem.isidentifier() and dot + ending in self._process.extension_suffixes
+
+    def natives_under(self, folder: str, depth: int, budget: list[int]) -> Iterator[str]:
+        """Crawl a package. `budget` holds the number of folders that may still be listed."""
+        level = [folder]
+        for _ in range(depth):
+            level, parents = [], level[: max(budget[0], 0)]
+            budget[0] -= len(parents)
+            self._disk.prefetch(parents)
+            for parent in parents:
+                for name in sorted(self._disk.listing(parent).values()):
+                    if NATIVE.search(name):
+                        yield os.path.join(parent, name)
+                    elif name.endswith(".libs") or ("." not in name and name != "__pycache__"):
+                        level.append(os.path.join(parent, name))
+
+    def natives(self) -> Iterator[tuple[str, str]]:
+        """Every native file in any package, with the package's name."""
+        budget = [limits.CRAWLED_FOLDERS]
+        for distribution in self.distributions:
+            yield from ((path, distribution.name) for path in self.record(distribution).natives)
+        standard_library = os.path.dirname(os.__file__)
+        for site in self._process.sys_path:
+            recorded = {top for found in self._in(site) for top in self.record(found).tops}
+            for top in self._disk.listing(site).values() if site != standard_library else ():
+                folder = os.path.join(site, top)
+                if top in recorded or not top.replace(".libs", "").isidentifier():
+                    continue
+                if site.endswith("-packages") or os.path.isfile(
+                    os.path.join(folder, "__init__.py")
+                ):
+                    yield from ((path, top) for path in self.natives_under(folder, 4, budget))

@@ -1,0 +1,1 @@
+"""Small rules: facts in, findings out."""

@@ -1,0 +1,184 @@
+"""What to install, as the exact command for this environment."""
+
+from __future__ import annotations
+
+import os
+from typing import Iterable, Sequence
+
+from ..cuda import catalogue, runtimes
+from ..cuda.builds import Build
+from ..cuda.catalogue import BUILTINS, CUDART, CUDNN, NVRTC, TENSORRT, Known
+from ..cuda.machine import Machine
+from ..disk import numbers, read_text
+from ..model import Fix
+from . import code
+from .words import listed
+
+_TOOLKITS = "https://developer.nvidia.com/cuda-toolkit-archive"
+_DOWNLOADS = {
+    "cuDNN": "https://developer.nvidia.com/cudnn-archive",
+    "TensorRT": "https://developer.nvidia.com/tensorrt/download",
+}
+_THEN = ", then run the code again"
+
+
+def pip_command(machine: Machine, arguments: Sequence[str], verb: str = "install") -> str:
+    process = machine.process
+    words = " ".join(map(code.requirement, arguments))
+    python = code.shell_word(process.python, process)
+    made_by_uv = "\nuv = " in "\n" + read_text(os.path.join(process.prefix, "pyvenv.cfg"))
+    if made_by_uv and not machine.packages.get("pip"):
+        command = f"uv pip {verb} --python {python} {words}"
+        # IPython fills in $name and {name} in a shell line.
+        escaped = command.replace("$", "$$").replace("{", "{{").replace("}", "}}")
+        return f"!{escaped}" if process.in_ipython else command
+    verb += " -y" if verb == "uninstall" else ""
+    return f"%pip {verb} {words}" if process.in_ipython else f"{python} -m pip {verb} {words}"
+
+
+def install(
+    machine: Machine, what: str, pip: Sequence[str], conda: Sequence[str] = (), asker: str = ""
+) -> list[Fix]:
+    """The pip and conda commands, led by the tool that installed the file `asker`."""
+    process = machine.process
+    fixes = [Fix(f"{what}{_THEN}", pip_command(machine, pip))] if pip else []
+    if conda and machine.disk.find(process.prefix, "conda-meta"):
+        words = " ".join(map(code.requirement, conda))
+        command = f"conda install -p {code.shell_word(process.prefix, process)}"
+        command = "%conda install -y" if process.in_ipython else command
+        fix = Fix(f"{what} with conda{_THEN}", f"{command} -c conda-forge {words}")
+        installers = (
+            {owner.installer for owner in machine.packages.owners(asker)} if asker else set()
+        )
+        in_prefix = bool(asker) and machine.disk.inside(asker, process.prefix)
+        fixes.insert(0 if in_prefix and installers <= {"conda"} else len(fixes), fix)
+    return fixes
+
+
+def _wheel(known: Known, major: int, windows: bool) -> str:
+    """The requirement that provides a file, or "" if no wheel does."""
+    component, number = known.component, known.major
+    if not component.pypi or not 11 <= major <= catalogue.NEWEST_MAJOR:
+        return ""
+    if component is CUDNN:
+        exists = number == "9" or (number == "8" and major < 13)
+        return f"nvidia-cudnn-cu{major}=={number}.*" if exists else ""
+    if component is TENSORRT:
+        return f"tensorrt-cu{major}-libs=={number}.*" if number in ("10", "11") else ""
+    if component.product != "CUDA":
+        absent = (
+            windows
+            if component.product == "NCCL"
+            else component.product == "cuSPARSELt" and major < 12
+        )
+        return "" if absent else f"{component.pypi}-cu{major}"
+    name = component.pypi + (f"-cu{major}" if major < 13 else "")
+    if "." in known.release:  # the file name holds the exact version
+        too_early = numbers(known.release) < ((11, 7) if windows else (11, 3))
+        return "" if too_early else f"{name}=={known.release}.*"
+    if not known.eras or (major == 11 and "11.2" not in known.eras):
+        return ""  # the wheels have only the names of late CUDA 11
+    if major < 13:
+        return name
+    return f"{name}=={major if component in (CUDART, NVRTC, BUILTINS) or len(number) > 2 else number}.*"
+
+
+def _conda(known: Known, era: str) -> list[str]:
+    component, major = known.component, era.partition(".")[0]
+    if component is CUDNN:
+        return [f"cudnn={known.major}"]
+    if not component.conda or int(major) > catalogue.NEWEST_MAJOR:
+        return []
+    if component.product != "CUDA":
+        return [] if known.windows and component.product == "NCCL" else [component.conda]
+    version = known.release or (major if era == "11.2" else era)
+    if int(major) < 12:
+        return [f"cudatoolkit={version}"]
+    return [component.conda, f"cuda-version={version}"]
+
+
+def _likely_era(machine: Machine, eras: tuple[str, ...]) -> str:
+    """Where the names allow several CUDA versions, the one that the machine has."""
+    installed = [machine.cuda_of(copy.path) for copy in machine.other_versions("cudart64_0.dll")]
+    installed += [toolkit.version for toolkit in machine.installs.toolkits]
+    choices = eras or catalogue.ERAS
+    preferred = [*(catalogue.era_of(version) for version in installed if version), "12"]
+    return next((era for era in preferred if era in choices), choices[-1])
+
+
+def for_nvidia(
+    machine: Machine, names: Iterable[str], eras: tuple[str, ...], asker: str
+) -> list[Fix]:
+    files = [known for known in map(catalogue.identify, names) if known]
+    if not eras and any(known.component is CUDNN and known.major == "8" for known in files):
+        eras = ("11.2", "12")
+    era = _likely_era(machine, eras)
+    wheels = [_wheel(known, numbers(era)[0], machine.windows) for known in files]
+    conda = [_conda(known, era) for known in files]
+    what = f"Install {listed(known.component.title for known in files)}"
+    if len(eras) != 1 and all(wheels):
+        what += f" (for {catalogue.describe((era,))})"
+    fixes = install(
+        machine,
+        what,
+        list(dict.fromkeys(wheels)) if all(wheels) else [],
+        list(dict.fromkeys(word for words in conda for word in words)) if all(conda) else [],
+        asker,
+    )
+    for product, major in {known.component.product: known.major for known in files}.items():
+        title = f"{product} {major}".strip()
+        if product == "CUDA":
+            unknown = not eras or not all(known.eras for known in files if known.component.windows)
+            title = (
+                "CUDA Toolkit that has this file"
+                if unknown
+                else f"{catalogue.describe(eras)} Toolkit"
+            )
+            title = f"the {title}"
+        source = _DOWNLOADS.get(product, _TOOLKITS if product == "CUDA" else "")
+        if source or not fixes:
+            verb = "Or install" if fixes and fixes[0].code else "Install"
+            fixes.append(Fix(f"{verb} {title} from NVIDIA{': ' if source else '.'}{source}"))
+    return fixes
+
+
+def for_runtime(machine: Machine, runtime: runtimes.Runtime, asker: str) -> list[Fix]:
+    what = runtime.cure if runtime.pip and runtime.cure else "Install it"
+    fixes = install(machine, what, runtime.pip.split(), runtime.conda.split(), asker)
+    if runtime.needed_by:  # the old files are loaded
+        return [Fix(f"{runtime.cure}, then restart the kernel", fixes[0].code)]
+    return fixes + ([Fix(runtime.cure)] if runtime.cure else [])
+
+
+def other_build(
+    machine: Machine, build: Build | None, cuda: Iterable[str], cudnn: str = ""
+) -> list[Fix]:
+    """The other way out: the build of a package that suits what is installed."""
+    if not build:
+        return []
+    builds = dict(build.framework.builds)
+    keys = [f"cudnn{cudnn}"] if cudnn else [k for v in cuda for k in (v, v.partition(".")[0])]
+    for key in keys:
+        if key in builds:
+            target = f"cuDNN {cudnn}" if cudnn else f"CUDA {key}"
+            command = pip_command(machine, [builds[key]])
+            if not builds[key].startswith(build.name):
+                command = f"{pip_command(machine, [build.name], 'uninstall')}\n{command}"
+            return [Fix(f"Or switch to the build for {target}, then restart the kernel", command)]
+    target = f"cuDNN {cudnn}" if cudnn else listed(f"CUDA {version}" for version in cuda)
+    return (
+        [Fix(f"Or use a build of {build.framework.module} for {target}, if there is one.")]
+        if target
+        else []
+    )
+
+
+def reinstall(machine: Machine, path: str) -> list[Fix]:
+    for owner in machine.packages.owners(path):
+        if owner.installer == "conda":
+            return [Fix(f"Reinstall {owner.name} with conda, then restart the kernel.")]
+        if "+" not in owner.version:  # such builds are not on PyPI
+            command = pip_command(machine, ["--force-reinstall", "--no-deps", owner.pin])
+            return [Fix(f"Reinstall {owner.name}, then restart the kernel", command)]
+        return [Fix(f"Reinstall {owner.name} {owner.version} from where you first got it.")]
+    return [Fix("Reinstall the package or program that this file came with.")]

@@ -1,0 +1,260 @@
+"""From load requests to findings: sorts each fault into its kind, and attaches the fixes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterator, Sequence
+
+from ..cuda import catalogue
+from ..cuda.machine import Machine
+from ..disk import basename
+from ..loaders.process import Process
+from ..loaders.walk import Load, Node
+from ..model import SEVERITIES, Diagnosis, Finding, Fix, LoadRequest, Severity, Step
+from . import absent, drivers, observed, packaging, plan, table, unsuitable
+from .chain import milder
+from .plan import Retry
+from .repair import Repair, repairs
+
+_ALTERNATIVES = 3
+_ROW_BUTTONS = 40
+
+
+def diagnose(
+    machine: Machine,
+    process: Process,
+    requests: Sequence[LoadRequest],
+    retry: Retry = plan.NO_RETRY,
+) -> Diagnosis:
+    """`process` is the machine's own, or that with what a package will do first."""
+    tried = sorted(repairs(machine, process, requests), key=_badness)
+    best = [repair for repair in tried if _badness(repair) == _badness(tried[0])]
+    planned = [(repair, plan.steps_for(repair) if repair.replaced else []) for repair in best]
+    planned.sort(key=lambda pair: not pair[1])
+    analysis = _Analysis(*planned[0], retry)
+    others = [
+        plan.alternative(repair, plan.fix_for(repair, steps, retry), analysis.repair)
+        for repair, steps in planned[1 : 1 + _ALTERNATIVES]
+        if steps and steps != planned[0][1]
+    ]
+    findings = tuple(analysis.findings(others))
+    searches = table.searches(analysis.repair, analysis.codes)
+    return Diagnosis(
+        findings,
+        libraries=table.rows(analysis.repair, analysis.codes, analysis.row_fix),
+        searches=searches,
+    )
+
+
+def _badness(repair: Repair) -> tuple[int, ...]:
+    """A repair that leaves fewer, and deeper, libraries uncured is better."""
+    uncured = repair.uncured
+    blocking = [node for node in uncured if not node.load.request.later]
+    direct = [node for node in uncured if not node.parent or not node.parent.parent]
+    return bool(blocking), len(direct) if blocking else 0, len(uncured) if not blocking else 0
+
+
+def _kind(repair: Repair, node: Node) -> str:
+    actual, flaw = node.actual, repair.flaws.get(node.actual.path)
+    if node.original is not None:
+        if actual.loaded:
+            return "already-loaded"
+        return "shadowed" if flaw or actual.defect else "not-searched"
+    if actual.binary is None:
+        return "driver-missing" if catalogue.is_driver(node.name) else "missing"
+    if "executable stack" in actual.defect:
+        return "blocked"
+    if actual.defect or (flaw and flaw.kind == "stub"):
+        return "bad-file"
+    if flaw and flaw.minimum and actual.loaded and repair.machine.packages.package_of(actual.path):
+        return "already-loaded"
+    return "too-old" if flaw and flaw.kind != "symbols" else "missing-symbol"
+
+
+class _Analysis:
+    def __init__(self, repair: Repair, steps: list[Step], retry: Retry) -> None:
+        self.repair, self.machine, self.steps, self.retry = repair, repair.machine, steps, retry
+        self.codes = {node: _kind(repair, node) for node in repair.faulty}
+        self._ceilings: dict[Load, Severity] = {}
+        self._buttons = 0
+        loads = {node.load for node in repair.replaced}
+        direct = [load for load in loads if not load.request.later]
+        curable = not direct or any(not plan.blockers(repair, load) for load in direct)
+        self.live = bool(steps) and curable
+
+    def row_fix(self, node: Node) -> Fix | None:
+        offered = (
+            self.live
+            and self._buttons < _ROW_BUTTONS
+            and self.codes.get(node) in ("not-searched", "shadowed")
+        )
+        steps = plan.row_steps(self.repair, node, self.steps) if offered else []
+        self._buttons += bool(steps)
+        return plan.fix_for(self.repair, steps, self.retry) if steps else None
+
+    def findings(self, alternatives: list[Fix]) -> Iterator[Finding]:
+        yield from self._against_the_errors()
+        causes = self._causes()
+        for severity in SEVERITIES:
+            nodes = [node for node in causes if self._severity(node) == severity]
+            for finding in self._package_causes(nodes, severity):
+                yield finding
+            for finding in self._library_causes(nodes, severity):
+                if finding.code in ("not-searched", "shadowed") and severity != "note":
+                    finding = self._with_fixes(finding, alternatives)
+                yield finding
+        yield from self._bystanders()
+
+    def _against_the_errors(self) -> Iterator[Finding]:
+        repair = self.repair
+        affected = table.affected(repair.chain, self.codes)
+        for load in repair.chain.loads:
+            request = load.request
+            if not request.outcome:
+                continue
+            if request.outcome not in ("symbol", "unknown"):  # the asker's scope may supply them
+                for node in load.nodes:
+                    if node.undefined and node.original is None and not node.lacks:
+                        self.codes.pop(node, None)
+            faulty = [node for node in load.nodes if node in self.codes]
+            told_already = any(
+                n in affected and n not in self.codes and not n.fresh for n in load.nodes
+            )
+            loaded_since = load.root.match.loaded and not faulty and request.outcome != "too-old"
+            if not (told_already or loaded_since or observed.explains(repair, load, faulty)):
+                self._ceilings[load] = "warning"
+                finding = observed.from_the_error(repair, load, resolves=not faulty)
+                if finding.code == "init-failed" and observed.uses_cuda(load.nodes):
+                    cuda = catalogue.built_for(node.name for node in load.nodes)
+                    causes = list(
+                        drivers.findings(
+                            self.machine, load.root.name, "".join(cuda[:1]), request.severity
+                        )
+                    )
+                    if causes:
+                        likely = f"The likely reason: {causes[0].summary}"
+                        finding = replace(
+                            finding, evidence=(likely, *finding.evidence), fixes=causes[0].fixes
+                        )
+                    yield from causes
+                yield replace(finding, severity=request.severity)
+
+    def _causes(self) -> list[Node]:
+        """The faults to report. What a chosen copy needs and gets is not a further cause."""
+        below_a_choice: set[Node] = set()
+        causes: dict[tuple[str, str], Node] = {}
+        for node in self.repair.chain.nodes:
+            above = node.parent or node.load.origin
+            if above and (above.original is not None or above in below_a_choice):
+                below_a_choice.add(node)
+            code = self.codes.get(node)
+            blamed_elsewhere = node.undefined and any(
+                n.match.path in self.repair.flaws for n in node.needs
+            )
+            settled = node in below_a_choice and code in ("not-searched", "shadowed")
+            if code and not settled and not blamed_elsewhere:
+                causes.setdefault((self.machine.disk.key(node.name), node.actual.path), node)
+        return list(causes.values())
+
+    def _severity(self, node: Node) -> Severity:
+        request, flaw = node.load.request, self.repair.flaws.get(node.actual.path)
+        severity = milder(request.severity, self._ceilings.get(node.load, "error"))
+        is_cuda = catalogue.identify(node.name) or catalogue.is_driver(node.name)
+        if request.swallowed and self.codes[node] == "missing" and not node.parent and not is_cuda:
+            return "note"  # packages probe for optional libraries all the time
+        return milder(severity, "warning") if flaw and not flaw.blocks else severity
+
+    def _package_causes(self, nodes: list[Node], severity: Severity) -> Iterator[Finding]:
+        """Faults that a package is to blame for. Takes them out of `nodes`."""
+        machine = self.machine
+        for load in dict.fromkeys(node.load for node in nodes):
+            own = [node for node in nodes if node.load is load]
+            if finding := packaging.against_torch(self.repair, load, own, severity):
+                nodes[:] = [node for node in nodes if node.load is not load]
+                yield finding
+        lost = {machine.disk.key(node.name) for node in nodes if self.codes[node] == "missing"}
+        owners = [
+            distribution
+            for distribution in (machine.packages.distributions if lost else ())
+            if any(
+                machine.disk.key(basename(p)) in lost
+                for p in machine.packages.record(distribution).natives
+            )
+        ]
+        for distribution, paths in packaging.vanished(machine, owners).items():
+            gone = {machine.disk.key(basename(path)) for path in paths} & lost
+            if gone:
+                nodes[:] = [node for node in nodes if machine.disk.key(node.name) not in gone]
+                yield packaging.incomplete(machine, distribution, paths, severity)
+        suspects = [node.actual.path for node in nodes if node.actual.path in self.repair.flaws]
+        yield from packaging.conflicts(machine, suspects, severity)
+
+    def _library_causes(self, nodes: list[Node], severity: Severity) -> Iterator[Finding]:
+        repair, codes = self.repair, self.codes
+        unfound = [node for node in nodes if codes[node] in ("missing", "not-searched")]
+        if wrong := absent.wrong_version_nodes(repair, unfound):
+            codes.update(dict.fromkeys(wrong, "wrong-version"))
+            yield absent.wrong_version(repair, wrong, severity)
+        kinds: dict[str, list[Node]] = {}
+        for node in nodes:
+            kinds.setdefault(codes[node], []).append(node)
+        yield from absent.missing(repair, kinds.get("missing", []), severity)
+        if "not-searched" in kinds:
+            yield absent.not_searched(repair, kinds["not-searched"], severity)
+        if "shadowed" in kinds:
+            yield unsuitable.shadowed(repair, kinds["shadowed"], severity)
+        for node in kinds.get("driver-missing", [])[:1]:
+            above = absent.asker(node)
+            yield drivers.absent(
+                self.machine, above.name if above else "This code", severity, node.name
+            )
+        for node in kinds.get("already-loaded", []):
+            yield unsuitable.already_loaded(repair, node, severity, self.retry)
+        for node in kinds.get("bad-file", []):
+            yield unsuitable.bad_file(repair, node, severity)
+        for node in kinds.get("blocked", []):
+            if finding := observed.blocked(
+                node.name, node.actual.defect, [f"The file is {node.actual.path}."]
+            ):
+                yield replace(finding, severity=severity)
+        for node in (*kinds.get("too-old", []), *kinds.get("missing-symbol", [])):
+            if node.actual.path in repair.flaws:
+                yield unsuitable.too_old(repair, node, severity)
+            else:
+                yield unsuitable.undefined(repair, node, severity, self.retry)
+
+    def _with_fixes(self, finding: Finding, alternatives: list[Fix]) -> Finding:
+        repair = self.repair
+        fixes, evidence = [], finding.evidence
+        if self.steps:
+            fixes = [plan.fix_for(repair, self.steps, self.retry), *alternatives]
+        if fixes and not self.live:
+            summary = "That alone will not make it load. Once the other faults are cured, run this"
+            fixes = [Fix(summary, fixes[0].code)]
+        elif fixes and self.retry.restart:
+            evidence += (self.retry.restart,)
+        in_torch = [n for n in repair.replaced if n.match.folder in self.machine.torch_folders]
+        if in_torch and self.live:
+            fixes.append(Fix("Or import torch first, which loads these libraries", "import torch"))
+        lasting = plan.lasting_fixes(repair, [n for n in repair.replaced if not n.actual.loaded])
+        if not fixes and lasting:
+            lasting[0] = replace(
+                lasting[0], summary="Run this in the terminal, then start Python or Jupyter again"
+            )
+        elif not fixes:
+            fixes = [
+                Fix(
+                    "No change to this kernel is both safe and enough. Put the library beside the file that needs it, by reinstalling its package."
+                )
+            ]
+        return replace(finding, evidence=evidence, fixes=(*fixes, *lasting))
+
+    def _bystanders(self) -> Iterator[Finding]:
+        """Conflicts among NVIDIA's wheels that have not broken this load."""
+        nodes = [
+            n
+            for n in self.repair.chain.nodes
+            if catalogue.identify(n.name) and "nvidia" in n.match.path
+        ]
+        sound = [node.match.path for node in nodes if node.match.path not in self.repair.flaws]
+        yield from packaging.conflicts(self.machine, sound, "warning")
