@@ -1,0 +1,59 @@
+"""Says why a CUDA library will not load in this kernel, and fixes it.
+
+In IPython or Jupyter, run ``%load_ext ipy_cudadiag``. The names in ``__all__`` are the whole
+public interface; they are imported on first use, so that loading the extension costs nothing.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .api.changes import apply, apply_remembered, undo
+    from .api.questions import build, diagnose, env, explain
+    from .api.report import Report, last_report
+    from .model import Finding, Fix, FixError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Finding",
+    "Fix",
+    "FixError",
+    "Report",
+    "apply",
+    "apply_remembered",
+    "build",
+    "diagnose",
+    "env",
+    "explain",
+    "last_report",
+    "undo",
+]
+
+
+def __getattr__(name: str) -> Any:
+    from importlib import import_module
+
+    for module in (
+        ("model", "api.changes", "api.report", "api.questions") if name in __all__ else ()
+    ):
+        if name in vars(found := import_module(f"{__name__}.{module}")):
+            return getattr(found, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    from .frontends.extension import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    from .frontends.extension import unload
+
+    unload(shell)

@@ -1,0 +1,1 @@
+"""The public functions, Report, and the one state object."""

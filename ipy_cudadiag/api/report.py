@@ -1,0 +1,74 @@
+"""The result of a diagnosis."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from ..model import Diagnosis, Finding, Fix, FixError
+from . import changes
+
+
+class Report:
+    """What `diagnose`, `explain`, `env` and `build` return. It never changes."""
+
+    def __init__(self, diagnosis: Diagnosis, again: Callable[[], Report] | None = None) -> None:
+        self._diagnosis = diagnosis
+        self._again = again or (lambda: self)  # the same question, as things stand by then
+
+    @property
+    def ok(self) -> bool:
+        """True if no finding has severity "error"."""
+        return self._diagnosis.ok
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The gravest first."""
+        return self._diagnosis.findings
+
+    def apply(self) -> Fix:
+        """Apply the recommended live fix, and return it. Raises FixError if there is none."""
+        if fix := self._diagnosis.recommended:
+            return changes.apply(fix)
+        if self.ok:
+            raise FixError("There is nothing to fix.")
+        advice = "".join(
+            f" {fix.summary}{': ' if fix.code else ''}{fix.code}"
+            for fix in self.findings[0].fixes[:1]
+        )
+        raise FixError(f"This cannot be fixed in a running kernel.{advice}")
+
+    def to_text(self) -> str:
+        from ..views import text
+
+        return text.render(self._diagnosis)
+
+    def to_markdown(self) -> str:
+        """A short report to paste in public: it hides the user name, home folder and host."""
+        from ..views import markdown
+
+        return markdown.render(self._diagnosis)
+
+    def to_dict(self) -> dict[str, Any]:
+        from ..views import data
+
+        return data.to_dict(self._diagnosis)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame: a row per library, or for `env` and `build` per item."""
+        from ..views import data
+
+        return data.to_frame(self._diagnosis)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from ..views import html
+
+        return html.render(self._diagnosis)
+
+
+def last_report() -> Report | None:
+    """The last report that the hook or a magic showed."""
+    report: Report | None = changes.STATE.last_report
+    return report

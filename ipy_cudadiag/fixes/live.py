@@ -1,0 +1,92 @@
+"""Applies a fix to this process, and takes it back."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from .. import binaries
+from ..failures.exceptions import is_extension, leftovers
+from ..model import Fix, FixError, Step
+
+_TORCH_BUILDER = "torch.utils.cpp_extension"
+
+
+class Applied(NamedTuple):
+    fix: Fix
+    reverts: ExitStack
+
+
+def apply(fix: Fix) -> Applied:
+    """All of the fix, or as far as can be undone, none of it."""
+    if any(step.action in ("preload", "share") for step in fix._steps):
+        for path in fix._files:  # loading a file that has since been truncated kills the process
+            binary = binaries.read(path, "windows" if sys.platform == "win32" else "linux")
+            if not binary or binary.defect:
+                raise FixError(f"{path} {binary.defect if binary else 'is gone'}. Diagnose again.")
+    with ExitStack() as reverts:
+        for step in fix._steps:
+            try:
+                _perform(step, reverts)
+            except (OSError, ValueError) as error:
+                raise FixError(f"The fix failed at {step.value}: {error}") from None
+        _drop_leftovers(fix._purge)
+        return Applied(fix, reverts.pop_all())
+
+
+def undo(applied: Applied) -> str:
+    """Returns what to tell the user."""
+    applied.reverts.close()
+    actions = {step.action for step in applied.fix._steps}
+    if actions & {"preload", "share"}:
+        return "A preloaded library cannot be unloaded: it stays until you restart the kernel."
+    if "add-folder" in actions:
+        return "Undone. Libraries that have loaded meanwhile stay until you restart the kernel."
+    return "Undone."
+
+
+def _perform(step: Step, reverts: ExitStack) -> None:
+    if step.action == "add-folder":
+        if sys.platform == "win32":
+            reverts.enter_context(os.add_dll_directory(step.value))
+    elif step.action == "prepend-path":
+        os.stat(step.value)
+        os.environ["PATH"] = step.value + os.pathsep + os.environ.get("PATH", "")
+        reverts.callback(_drop_from_path, step.value)
+    elif step.action == "preload":
+        ctypes.CDLL(step.value)
+    elif step.action == "share":
+        ctypes.CDLL(step.value, ctypes.RTLD_GLOBAL)
+    elif step.action == "set":
+        previous = os.environ.get(step.name)
+        _set(step.name, step.value or None)
+        reverts.callback(_set, step.name, previous)
+    elif builder := sys.modules.get(_TORCH_BUILDER):
+        reverts.callback(setattr, builder, "CUDA_HOME", getattr(builder, "CUDA_HOME", None))
+        vars(builder)["CUDA_HOME"] = step.value
+
+
+def _set(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
+def _drop_from_path(folder: str) -> None:
+    """Only our entry: others may have changed PATH since."""
+    entries = os.environ.get("PATH", "").split(os.pathsep)
+    if folder in entries:
+        entries.remove(folder)
+        os.environ["PATH"] = os.pathsep.join(entries)
+
+
+def _drop_leftovers(packages: tuple[str, ...]) -> None:
+    """A second import would find these cached, and leave them off the new package."""
+    names = leftovers(packages)
+    if not any(map(is_extension, names)):  # native modules cannot start twice
+        for name in names:
+            del sys.modules[name]

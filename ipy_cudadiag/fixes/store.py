@@ -1,0 +1,167 @@
+"""The file of remembered fixes. It holds data, never code. docs/interface.md has its format."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+import sys
+import time
+from contextlib import contextmanager, suppress
+from typing import Any, Iterator, NamedTuple, Sequence, get_args, get_type_hints
+
+from .. import config, disk
+from ..cuda.machine import Machine
+from ..diagnosis import code
+from ..failures import text
+from ..model import Fix, FixError, Step
+
+FORMAT = 1
+_WAIT_SECONDS = 10
+_ACTIONS = get_args(get_type_hints(Step)["action"])
+
+
+class Remembered(NamedTuple):
+    fix: Fix
+    stale: str  # why it must be skipped, or ""
+
+
+def _environment() -> str:
+    return os.path.normcase(sys.prefix)
+
+
+def _file_state(path: str) -> list[int] | None:
+    """Size and time of a file; empty for a folder; None if it is gone."""
+    try:
+        info = os.stat(disk.os_path(path))
+    except (OSError, ValueError):
+        return None
+    return [] if stat.S_ISDIR(info.st_mode) else [info.st_size, int(info.st_mtime)]
+
+
+def _version(machine: Machine, name: str) -> str | None:
+    distribution = machine.packages.get(name)
+    return distribution.version if distribution else None
+
+
+def _read(path: str) -> dict[str, Any]:
+    try:
+        with _patiently(lambda: disk.open_regular(path)) as file:
+            data = file.read(16 << 20)
+    except FileNotFoundError:
+        return {"format": FORMAT, "environments": {}}
+    except OSError as error:
+        raise FixError(f"{path} cannot be read: {error.strerror}.") from None
+    damaged = FixError(f"{path} is damaged, and was left as it is. Mend or delete it.")
+    try:
+        encoding = json.detect_encoding(data)
+        content = json.loads(text.decode(data) if encoding == "utf-8" else data.decode(encoding))
+        if content["format"] > FORMAT:
+            raise FixError(
+                f"{path} is from a newer ipy_cudadiag, and was left as it is. Upgrade to use it."
+            )
+        entries = content["environments"].get(_environment(), [])
+        if content["format"] != FORMAT or not isinstance(entries, list):
+            raise damaged
+        for entry in entries:
+            _fix(entry)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise damaged from None
+    return dict(content)
+
+
+def _fix(entry: Any) -> Fix:
+    steps = tuple(
+        Step(step["action"], step["value"], step.get("name", "")) for step in entry["steps"]
+    )
+    words = [entry["summary"], *(word for step in steps for word in step)]
+    if not all(isinstance(word, str) for word in words) or any(
+        s.action not in _ACTIONS for s in steps
+    ):
+        raise ValueError
+    files, packages = tuple(entry["files"].keys()), tuple(entry["packages"].keys())
+    return Fix(
+        entry["summary"], code.for_steps(steps), True, steps, _files=files, _packages=packages
+    )
+
+
+def _stale(machine: Machine, entry: Any) -> str:
+    for path, state in entry["files"].items():
+        if (now := _file_state(path)) != state or now is None:
+            return f"{path} {'is gone' if now is None else 'has changed'}"
+    for name, version in entry["packages"].items():
+        if (current := _version(machine, name)) != version:
+            return f"{name} was {version or 'not installed'} then, and is {current or 'not installed'} now"
+    return ""
+
+
+def recall(machine: Machine) -> list[Remembered]:
+    entries = _read(config.fixes_file())["environments"].get(_environment(), [])
+    return [Remembered(_fix(entry), _stale(machine, entry)) for entry in entries]
+
+
+def remember(machine: Machine, fixes: Sequence[Fix]) -> None:
+    with _editing() as entries:
+        for fix in fixes:
+            entries[:] = [entry for entry in entries if _fix(entry)._steps != fix._steps]
+            entries.append(
+                {
+                    "summary": fix.summary,
+                    "steps": [step._asdict() for step in fix._steps],
+                    "files": {path: _file_state(path) for path in fix._files},
+                    "packages": {name: _version(machine, name) for name in fix._packages},
+                }
+            )
+
+
+def forget() -> int:
+    if not os.path.lexists(config.fixes_file()):
+        return 0
+    with _editing() as entries:
+        count = len(entries)
+        entries.clear()
+    return count
+
+
+@contextmanager
+def _editing() -> Iterator[list[Any]]:
+    """This environment's entries, under a lock, written back whole or not at all."""
+    path = os.path.realpath(config.fixes_file())
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path + ".lock", "ab") as lock:
+            _patiently(lambda: _lock(lock.fileno()), _WAIT_SECONDS)
+            content = _read(path)
+            environments = content["environments"]
+            yield environments.setdefault(_environment(), [])
+            if not environments[_environment()]:
+                del environments[_environment()]
+            with open(path + ".new", "w", encoding="ascii") as new:
+                json.dump(content, new, indent=1)
+                new.flush()
+                os.fsync(new.fileno())
+            _patiently(lambda: os.replace(path + ".new", path))
+    except OSError as error:
+        raise FixError(f"{path} cannot be written: {error.strerror or error}.") from None
+
+
+def _lock(descriptor: int) -> None:
+    """Held until the file is closed, also if the process dies."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _patiently(action: Any, seconds: float = 1.0) -> Any:
+    """Another kernel may hold the lock, or on Windows have the file open."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(PermissionError, BlockingIOError):
+            return action()
+        time.sleep(0.01)
+    return action()

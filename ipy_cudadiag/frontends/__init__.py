@@ -1,0 +1,1 @@
+"""The magic, the hook, the widget and the command line."""

@@ -1,0 +1,1 @@
+"""Frozen data -> HTML, text, Markdown, dict, DataFrame. Whatever came from outside stays text."""

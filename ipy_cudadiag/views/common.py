@@ -1,0 +1,83 @@
+"""What the views share."""
+
+from __future__ import annotations
+
+import unicodedata
+from typing import Sequence
+
+from ..model import Diagnosis, Finding, Fix, Library
+
+LABELS = {"error": "Problem", "warning": "Warning", "note": "Note"}
+LIBRARY_COLUMNS = ("Library", "Status", "Version", "Location")
+ITEM_COLUMNS = ("What", "Version", "Location", "Detail")
+MOST_PLACES = 40
+_DEEPEST = 12
+
+
+def plain(text: str) -> str:
+    """With terminal escapes and other invisible characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(
+        c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text
+    )
+
+
+def code_lines(fix: Fix) -> list[str]:
+    return [plain(line) for line in fix.code.split("\n")] if fix.code else []
+
+
+def how_to_apply(diagnosis: Diagnosis, fix: Fix) -> str:
+    """The magic that applies a live fix."""
+    if fix == diagnosis.recommended:
+        return "%cudadiag fix"
+    return f"%cudadiag fix {diagnosis.live_fixes.index(fix) + 1}"
+
+
+def title(fix: Fix) -> str:
+    if fix.live and fix._restart:
+        return "Restart the kernel, and run this before anything else:"
+    return fix.summary + (":" if fix.code else "")
+
+
+def unrepeated(diagnosis: Diagnosis) -> list[tuple[Finding, list[Fix]]]:
+    """Each finding with its fixes, except those that an earlier finding shows."""
+    seen: set[Fix] = set()
+    pairs = []
+    for finding in diagnosis.findings:
+        pairs.append((finding, [fix for fix in finding.fixes if fix not in seen]))
+        seen.update(finding.fixes)
+    return pairs
+
+
+def tree(rows: Sequence[Library]) -> list[str]:
+    """The branches to draw before each row's name."""
+    prefixes = []
+    more: list[bool] = []  # for each depth: another row follows at it
+    for row in reversed(rows):
+        depth = min(row.depth, _DEEPEST)
+        more = (more + [False] * (depth + 1))[: depth + 1]
+        stems = "".join("│  " if follows else "   " for follows in more[1:depth])
+        prefixes.append(stems + ("├─ " if more[depth] else "└─ ") if depth else "")
+        more[depth] = True
+    return prefixes[::-1]
+
+
+def status(row: Library) -> str:
+    return row.status + (", loaded later" if row.later and row.status != "loaded later" else "")
+
+
+def location(row: Library) -> str:
+    """The folder, or for a part of the system that has no file, what it is."""
+    cut = max(row.path.rfind("/"), row.path.rfind("\\"))
+    return row.path[:cut] if row.path else row.found_by
+
+
+def folded(diagnosis: Diagnosis) -> str:
+    """Says how many rows are not shown; "" if none."""
+    rows = [row for row in diagnosis.libraries if row.healthy]
+    if not rows:
+        return ""
+    optional = any(row.status not in ("ok", "loaded", "loaded later") for row in rows)
+    verb = ("loads", "load")[len(rows) > 1] + (" or are optional" if optional and rows[1:] else "")
+    return f"{len(rows)} {'libraries' if rows[1:] else 'library'} that {verb}"

@@ -1,0 +1,79 @@
+"""Plain text. It never shortens a path."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from ..model import Diagnosis, Fix
+from . import common
+from .common import plain
+
+
+def described(fix: Fix, label: str = "") -> str:
+    return "\n    ".join([label + plain(fix.summary), *common.code_lines(fix)])
+
+
+def remembered(fixes: Sequence[tuple[Fix, str]]) -> str:
+    """Each comes with the reason to skip it, or ""."""
+    blocks = [
+        described(fix, f"{number}. ") + (f"\n   Skipped, because {plain(stale)}." if stale else "")
+        for number, (fix, stale) in enumerate(fixes, 1)
+    ]
+    return "\n\n".join(blocks) or "No fixes are remembered for this environment."
+
+
+def verdict(diagnosis: Diagnosis, magics: bool, applied: Sequence[Fix] = ()) -> str:
+    """The causes and their fixes. `magics`: whether the reader can run %cudadiag."""
+    blocks = [described(fix, "Applied: ") for fix in applied]
+    blocks += [f"OK: {plain(diagnosis.all_clear)}"] if diagnosis.ok else []
+    for finding, fixes in common.unrepeated(diagnosis):
+        lines = [f"{common.LABELS[finding.severity]} [{finding.code}]: {plain(finding.summary)}"]
+        lines += [f"  {plain(line)}" for line in finding.evidence]
+        for fix in fixes if finding.severity != "note" else ():
+            lines += ["", f"  {'Fix: ' if fix is fixes[0] else ''}{plain(common.title(fix))}"]
+            lines += [f"    {line}" for line in common.code_lines(fix)]
+            if magics and fix.live:
+                keep = "%cudadiag remember" if fix._restart else common.how_to_apply(diagnosis, fix)
+                lines.append(f"  Paste that, or run: {keep}")
+        blocks.append("\n".join(lines))
+    return "\n\n".join([*blocks, *map(plain, diagnosis.notes)])
+
+
+def _columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    cells = [list(map(plain, row)) for row in (header, *rows)]
+    widths = [min(max(map(len, column)), 60) for column in zip(*cells)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def tables(diagnosis: Diagnosis) -> str:
+    blocks = []
+    rows = [row for row in diagnosis.libraries if not row.healthy]
+    if rows:
+        cells = [
+            (prefix + row.name, common.status(row), row.version, common.location(row))
+            for prefix, row in zip(common.tree(rows), rows)
+        ]
+        folded = common.folded(diagnosis)
+        blocks.append(
+            _columns(common.LIBRARY_COLUMNS, cells) + (f"\n(and {folded})" if folded else "")
+        )
+    if diagnosis.inventory:
+        items = [(item.name, item.version, item.path, item.detail) for item in diagnosis.inventory]
+        blocks.append(_columns(common.ITEM_COLUMNS, items))
+    return "\n\n".join(blocks)
+
+
+def searches(diagnosis: Diagnosis) -> str:
+    lines = ["Where the loader looked"] if diagnosis.searches and not diagnosis.ok else []
+    for title, places in diagnosis.searches if lines else ():
+        lines.append(f"  {plain(title)}:")
+        lines += [f"    {plain(p.folder)}  ({plain(p.rule)})" for p in places[: common.MOST_PLACES]]
+        if more := len(places[common.MOST_PLACES :]):
+            lines.append(f"    and {more:,} more folders")
+    return "\n".join(lines)
+
+
+def render(diagnosis: Diagnosis, magics: bool = False, applied: Sequence[Fix] = ()) -> str:
+    return "\n\n".join(
+        filter(None, [verdict(diagnosis, magics, applied), tables(diagnosis), searches(diagnosis)])
+    )
