@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import queue
 import re
@@ -9,9 +10,11 @@ import stat
 import sys
 import threading
 import time
-from typing import BinaryIO, Iterable
+from typing import BinaryIO, Callable, Hashable, Iterable, TypeVar
 
 from . import limits
+
+_Result = TypeVar("_Result")
 
 
 def os_path(path: str) -> str:
@@ -50,6 +53,21 @@ def stamp(path: str) -> tuple[int, ...]:
 def settled(file_stamp: tuple[int, ...]) -> bool:
     """Whether a further change would show in the stamp. File clocks tick coarsely."""
     return abs(time.time_ns() - max(file_stamp[3:])) > 2e9
+
+
+def per_file_state(read: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Cache `read(path, ...)` for as long as the file at `path` stays as it is."""
+    cached = functools.lru_cache(16384)(lambda state, *arguments: read(*arguments))
+
+    @functools.wraps(read)
+    def reading(path: str, *more: Hashable) -> _Result:
+        try:
+            state = stamp(path)
+        except (OSError, ValueError):
+            return read(path, *more)
+        return cached(state, path, *more) if settled(state) else read(path, *more)
+
+    return reading
 
 
 def basename(path: str) -> str:

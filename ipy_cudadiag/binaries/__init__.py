@@ -11,6 +11,7 @@ from .source import Binary, Damaged, Source
 __all__ = ["Binary", "mentions", "read"]
 
 
+@disk.per_file_state
 def read(path: str, system: str) -> Binary | None:
     """The facts of a library for `system`, or None if nothing is there (or a dangling link)."""
     try:
@@ -19,11 +20,6 @@ def read(path: str, system: str) -> Binary | None:
         return None
     except OSError as error:
         return Binary(path, defect=f"cannot be read ({error.strerror})", unreadable=True)
-    return (_read if disk.settled(stamp) else _read.__wrapped__)(path, system, stamp)
-
-
-@lru_cache(maxsize=16384)
-def _read(path: str, system: str, stamp: tuple[int, ...]) -> Binary:
     if system == "windows":
         from .pe import parse
     else:

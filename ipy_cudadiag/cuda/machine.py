@@ -82,6 +82,7 @@ class Machine:
         for path, rule in others:
             for key in self._keys(basename(path)):
                 index.setdefault(key, {}).setdefault(path, rule)
+        self._add(index, [Place(folder, "the package torch") for folder in self.torch_folders])
         beside = [path for path in self.process.loaded if catalogue.identify(basename(path))]
         self._add(index, [Place(os.path.dirname(p), f"beside {basename(p)}") for p in beside])
         return index

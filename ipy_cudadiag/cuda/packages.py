@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Iterator, NamedTuple
 
 from .. import disk, limits
@@ -47,18 +47,8 @@ class Distribution(NamedTuple):
         return (found[1] or "").replace(" ", "") if found else None
 
 
-def _record(distribution: Distribution) -> Record:
-    path = os.path.join(distribution.info, "RECORD")
-    try:
-        stamp = disk.stamp(path)
-    except OSError:
-        return Record()
-    read = _read_record if disk.settled(stamp) else _read_record.__wrapped__
-    return read(path, distribution.site, stamp)
-
-
-@lru_cache(maxsize=16384)
-def _read_record(path: str, site: str, stamp: tuple[int, ...]) -> Record:
+@disk.per_file_state
+def _read_record(path: str, site: str) -> Record:
     lines = disk.read_text(path, 64 << 20).replace("\\", "/").splitlines()
     likely = [line for line in lines if ".so" in line or ".dll" in line or ".pyd" in line]
     files = [line.rsplit(",", 2)[0].strip('"') for line in likely]
@@ -97,7 +87,9 @@ class Packages:
     def record(self, distribution: Distribution) -> Record:
         if distribution not in self._records:
             self._disk.check_time()
-            self._records[distribution] = _record(distribution)
+            self._records[distribution] = _read_record(
+                os.path.join(distribution.info, "RECORD"), distribution.site
+            )
         return self._records[distribution]
 
     def site_of(self, path: str) -> str:

@@ -59,7 +59,7 @@ def _described(repair: Repair, nodes: Sequence[Node]) -> str:
     if not all(map(catalogue.identify, files)):
         return listed(files) if len(files) < 3 else f"{len(files)} libraries"
     products = {known.component.product for known in map(catalogue.identify, files) if known}
-    eras = catalogue.describe(_eras(repair, nodes))
+    eras = catalogue.describe(_eras(repair, nodes)).partition(".")[0]
     kind = products.pop() if len(products) == 1 and "CUDA" not in products else eras
     return f"{len(files)} {'CUDA' if ' to ' in kind else kind} libraries"
 

@@ -31,10 +31,10 @@ def diagnose(machine: Machine, failure: Failure) -> Diagnosis | None:
             parts.append(Diagnosis((hearsay.of_load(request),)))
     if requests:
         parts.insert(0, _loads(machine, requests, failure))
-    explained = any(not part.ok for part in parts)
     for symptom in _distinct(failure.symptoms):
-        if explained and symptom.kind.startswith(("package:", "old-python")):
-            continue  # it only restates the failed load
+        restates = symptom.kind.startswith(("package:", "old-python", "other-torch"))
+        if restates and not all(part.ok for part in parts):
+            continue
         found = None if foreign else _symptom(machine, symptom, failure)
         if found or not failure.since_fixed:
             parts.append(found or Diagnosis((hearsay.of_symptom(symptom, failure.pasted),)))
@@ -46,7 +46,10 @@ def diagnose(machine: Machine, failure: Failure) -> Diagnosis | None:
 
 
 def _distinct(symptoms: Sequence[Symptom]) -> list[Symptom]:
-    return list({symptom.kind: symptom for symptom in reversed(symptoms)}.values())[::-1]
+    first: dict[str, Symptom] = {}
+    for symptom in symptoms:
+        first.setdefault(symptom.kind, symptom)
+    return list(first.values())
 
 
 def _exists(machine: Machine, path: str) -> bool:
@@ -111,7 +114,8 @@ def _locate(machine: Machine, request: LoadRequest, failure: Failure) -> LoadReq
 
 def _loads(machine: Machine, requests: list[LoadRequest], failure: Failure) -> Diagnosis:
     process = machine.process
-    for package in {machine.packages.package_of(request.name) for request in requests} - {""}:
+    packages = sorted({machine.packages.package_of(request.name) for request in requests} - {""})
+    for package in packages:
         if failure.pasted and package not in process.modules and machine.packages.locate(package):
             process = Package(machine, package).prepare(process, requests)
         elif package in BY_MODULE and package != "torch":
@@ -137,8 +141,19 @@ def _loads(machine: Machine, requests: list[LoadRequest], failure: Failure) -> D
             for f in map(hearsay.of_load, failed)
         ]
         found = found._replace(findings=(*kept, *told))
-    names = [basename(request.name) for request in requests]
-    return found._replace(all_clear=f"Nothing now stops {names[0]} from loading.")
+    found = found._replace(
+        all_clear=f"Nothing now stops {basename(requests[0].name)} from loading."
+    )
+    # Past its import, a framework loads a library in order to use the GPU. Say if it cannot.
+    running = [
+        build
+        for build in map(machine.build, packages)
+        if build and build.gpu and not failure.importing
+    ]
+    return targets.merge(
+        [found],
+        *(f for b in running for f in drivers.findings(machine, b.title, b.cuda, "warning", b)),
+    )
 
 
 def _as_cause(found: Diagnosis, codes: Sequence[str]) -> Diagnosis | None:
@@ -296,12 +311,7 @@ def crash(machine: Machine, failure: Failure, loading: str, status: int) -> Diag
         return found._replace(
             findings=(Finding("init-failed", "error", summary, (basename(loading),)),)
         )
-    return Diagnosis(
-        (
-            Finding(
-                "unexplained",
-                "error",
-                f"The process died ({how}), and left no message about a library.",
-            ),
-        )
-    )
+    summary = f"The process died ({how}), and left no message about a library."
+    used_cuda = any(catalogue.identify(basename(path)) for path in machine.process.loaded)
+    others = drivers.findings(machine, "CUDA", "", "warning") if used_cuda else ()
+    return Diagnosis((Finding("unexplained", "error", summary), *others))

@@ -15,7 +15,7 @@ from ..cuda import catalogue
 from ..cuda.builds import Build
 from ..cuda.frameworks import BY_MODULE, Framework
 from ..cuda.machine import Machine
-from ..disk import basename, read_text
+from ..disk import basename, per_file_state, read_text
 from ..loaders.process import Process
 from ..model import ALTERED, LoadRequest, Place, Step
 
@@ -25,6 +25,16 @@ _IMPORT = re.compile(
     r"^ {0,4}(?:from +(\.*)([\w.]*) +import +(\([^)]*|[^\n#]*)|import +([^\n#]*))", re.MULTILINE
 )
 _LOADS = re.compile(r"CDLL|WinDLL|LoadLibrary|dlopen|load_library|load_nvidia_dynamic_lib")
+_CUES = (
+    *_LOADS.pattern.split("|"),
+    "add_dll_directory",
+    "PATH",
+    ".dll",
+    ".so'",
+    '.so"',
+    ".so.",
+    " torch",
+)
 _EDITS_PATH = re.compile(r"""environ\[['"]PATH['"]\] *\+?=""")
 
 
@@ -52,13 +62,14 @@ class Package:
             if path and self.machine.packages.is_extension(path):
                 self._reached[path] = None
             elif path and len(texts) < _SOURCE_FILES:
-                texts.append(read_text(path))
                 package = module if basename(path) == "__init__.py" else module[:-1]
-                for imported in _imports(texts[-1], package):
+                text, imports = _scan(path, tuple(package))
+                texts.append(text)
+                for imported in imports:
                     if imported[:1] == [self.top] and tuple(imported) not in seen:
                         seen.add(tuple(imported))
                         pending.append(imported)
-        return "\n".join(texts)
+        return "\n".join(filter(None, texts))
 
     def natives(self) -> list[str]:
         machine = self.machine
@@ -180,7 +191,7 @@ class Package:
         if machine.windows and _EDITS_PATH.search(self._source):
             steps += [Step("prepend-path", folder) for folder in folders]
         if _LOADS.search(self._source):
-            wanted = {request.name for request in requests}
+            wanted = {request.name for request in requests if request.severity == "error"}
             shares = "RTLD_GLOBAL" in self._source and not machine.windows
             others = [path for path in self._named_libraries(self.natives()) if path not in wanted]
             steps += [Step("share" if shares else "preload", path) for path in others]
@@ -218,6 +229,13 @@ class Package:
         for written in re.findall(r"""['"]([A-Za-z]:[\\/][^'"\n]{2,200})['"]""", source)[:20]:
             if self.machine.disk.is_folder(os.path.normpath(written)):
                 yield os.path.normpath(written)
+
+
+@per_file_state
+def _scan(path: str, package: tuple[str, ...]) -> tuple[str, list[list[str]]]:
+    """A file's text, if it may have to do with loading libraries; and its imports."""
+    text = read_text(path)
+    return text if any(cue in text for cue in _CUES) else "", list(_imports(text, list(package)))
 
 
 def _imports(source: str, package: list[str]) -> Iterator[list[str]]:

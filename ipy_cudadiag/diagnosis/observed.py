@@ -64,7 +64,8 @@ def explains(repair: Repair, load: Load, faulty: Sequence[Node]) -> bool:
         if request.outcome == "unknown":
             return not flaw or flaw.blocks
         if request.outcome == "not-found":
-            return not actual.usable and request.culprit in ("", node.name, basename(actual.path))
+            named = request.culprit in ("", node.name, basename(actual.path))
+            return not actual.usable and (named or repair.machine.windows)  # only glibc names it
         if request.outcome == "bad-file":
             return bool(actual.defect)
         if request.outcome == "symbol":

@@ -95,7 +95,7 @@ def _fault(machine: Machine, name: str) -> str:
         return f"has quotation marks in its value, {value}, which become part of the path"
     if ";" in value or process.separator in value:
         return f"holds a list, {value}, and should name one folder"
-    return f"names {value}, which does not exist"
+    return f"names {value}, which does not {'answer' if value in machine.disk.skipped else 'exist'}"
 
 
 def _meant(machine: Machine, name: str) -> list[str]:

@@ -41,7 +41,7 @@ LOADS = (
     Load("Failed to load shared library", rf"Failed to load shared library {_QUOTED}", None, "unknown"),
     # onnxruntime
     Load("LoadLibrary failed", rf"LoadLibrary failed with error {_CODE}[^\n]{{0,400}}? when trying to load {_QUOTED}", ALTERED),
-    Load("which depends on", rf"Error loading {_QUOTED} which depends on ", ALTERED),
+    Load("which depends on", rf"Error loading {_QUOTED} which depends on \\?\"(?P<culprit>[\w.-]{{1,99}})", ALTERED),
     Load("Failed to load library", r"Failed to load library (?P<name>[^\n]{1,600}?\.so(?:\.\d+)*) with error"),
     # TensorFlow
     Load("Could not load dynamic library", rf"Could not load dynamic library {_QUOTED}", ALTERED, final=True),
@@ -178,6 +178,7 @@ def _loads(piece: str) -> Iterator[LoadRequest]:
             request = LoadRequest(
                 name, flags, outcome=outcome, message=line, module="module" in found, final=final
             )
+            request = request._replace(culprit=found.get("culprit", ""))
             if "cudnn" in found:
                 minimum = _cudnn_version(found["minimum"])
                 yield request._replace(name=f"cudnn:{minimum.partition('.')[0]}", minimum=minimum)

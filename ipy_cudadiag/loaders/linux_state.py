@@ -138,14 +138,14 @@ def _subfolders(glibc: tuple[int, ...], machine: str) -> tuple[str, ...]:
 
 def _cache(subfolders: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     try:
-        return _read_cache(disk.stamp(_CACHE), subfolders)
+        return _read_cache(_CACHE, subfolders)
     except (OSError, ValueError, struct.error):
         return {}
 
 
-@lru_cache(maxsize=1)
-def _read_cache(stamp: tuple[int, ...], subfolders: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
-    with disk.open_regular(_CACHE) as file:
+@disk.per_file_state
+def _read_cache(path: str, subfolders: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    with disk.open_regular(path) as file:
         data = file.read()
     data = data[data.index(_CACHE_MAGIC) :]  # an older table may come first
     (count,) = struct.unpack_from("=I", data, 20)

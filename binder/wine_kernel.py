@@ -1,0 +1,113 @@
+"""Set up a real Windows Python under Wine. Binder and the tests both use this.
+
+``python binder/wine_kernel.py`` installs it as the Jupyter kernel ``windows``. It needs
+``wine``, ``micromamba`` and the ``uv`` package, and no root.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Sequence
+
+PROJECT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("IPY_CUDADIAG_CACHE") or Path.home() / ".cache" / "ipy_cudadiag")
+WINE_ENV = {
+    "WINEPREFIX": str(CACHE / "wineprefix"),
+    "WINEDEBUG": "-all",
+    # No Mono, Gecko or crash dialog. Microsoft's own C runtimes: numpy 2 aborts on Wine's.
+    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;"
+    "ucrtbase,msvcp140,vcruntime140,vcruntime140_1,vcomp140=n,b",
+}
+
+
+def missing_tools() -> list[str]:
+    return [tool for tool in ("wine", "micromamba") if not shutil.which(tool)]
+
+
+def run(*command: object, env: dict[str, str] | None = None) -> None:
+    """Run quietly; show the output only if the command fails."""
+    with tempfile.TemporaryFile() as log:  # not a pipe: Wine's services would hold it open
+        words = [str(word) for word in command]
+        status = subprocess.call(words, env={**os.environ, **(env or {})}, stdout=log, stderr=log)
+        if status:
+            log.seek(0)
+            raise RuntimeError(f"{' '.join(words)} failed:\n{log.read().decode(errors='replace')}")
+
+
+def create_prefix() -> None:
+    ready = Path(WINE_ENV["WINEPREFIX"]) / "ready"
+    if not ready.exists():
+        ready.parent.mkdir(parents=True, exist_ok=True)
+        run("wine", "wineboot", "-i", env=WINE_ENV)
+        run("wine", "winecfg", "-v", "win10", env=WINE_ENV)
+        ready.touch()
+
+
+def install(target: Path, version: str, packages: Sequence[str]) -> None:
+    """Unpack the Windows wheels of `packages` for Python `version` into `target`."""
+    run(
+        *(sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable),
+        *("--python-platform", "windows", "--python-version", version, "--target", target),
+        *packages,
+        env={"UV_HTTP_TIMEOUT": "600"},
+    )
+
+
+def create_python(folder: Path, version: str, packages: Sequence[str]) -> Path:
+    """Return the python.exe in `folder`, creating it first if it is not there."""
+    create_prefix()
+    ready = folder / "ready"
+    if not ready.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        run(
+            *("micromamba", "create", "-y", "-p", folder, "--platform", "win-64"),
+            *("--override-channels", "-c", "conda-forge", f"python={version}"),
+        )
+        shutil.rmtree(folder / "lib", ignore_errors=True)  # clashes with Lib
+        # From 3.12, `platform` asks WMI if it can, and Wine 8 aborts on that query.
+        (folder / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
+        ready.touch()
+    install(folder / "Lib" / "site-packages", version, packages)
+    return folder / "python.exe"
+
+
+def write_kernelspec(folder: Path, argv: Sequence[str], title: str, env: dict[str, str]) -> None:
+    spec = {
+        "argv": [*argv, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        "display_name": title,
+        "language": "python",
+        "env": env,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "kernel.json").write_text(json.dumps(spec, indent=1), encoding="utf-8")
+
+
+def launcher(python: Path) -> list[str]:
+    """The command that starts `python`, whatever its output is connected to.
+
+    Windows Python dies at start-up under Wine if its output is a plain file, as it is when
+    Jupyter logs to one, so the output goes through a pipe.
+    """
+    return ["sh", "-c", 'wine "$0" "$@" 2>&1 | cat >&2', str(python)]
+
+
+def main() -> int:
+    if missing_tools():
+        print(f"No Windows kernel: {' and '.join(missing_tools())} not found.", file=sys.stderr)
+        return 1
+    packages = ["ipykernel<7", "nvidia-cuda-runtime-cu12==12.9.79", str(PROJECT)]
+    python = create_python(CACHE / "windows-kernel", "3.12", packages)
+    kernels = Path(sys.prefix) / "share" / "jupyter" / "kernels"
+    write_kernelspec(kernels / "windows", launcher(python), "Windows Python (Wine)", WINE_ENV)
+    run("sh", "-c", "wineserver -k || true", env=WINE_ENV)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

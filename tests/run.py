@@ -1,0 +1,172 @@
+"""Sets up all that needs no root, then runs the checks and the test suite on each Python.
+
+python tests/run.py                    the everyday tier
+python tests/run.py --all              also the big real wheels, and more Pythons
+python tests/run.py --on NAME -- ARGS  one Python, with arguments for pytest
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+sys.path[:1] = [str(PROJECT), str(PROJECT / "binder")]
+
+import wine_kernel  # noqa: E402
+
+from tests.support import pythons, wheels  # noqa: E402
+
+WINDOWS = sys.platform == "win32"
+# name: whether the everyday tier has it, and whether it runs the big tier
+PYTHONS = {
+    "host": (True, True),
+    "windows-3.8": (True, True),
+    "windows-3.12": (False, True),
+    "windows-3.14": (False, False),
+    "linux-3.8": (False, False),
+    "linux-3.14": (False, False),
+}
+CHECKS = (
+    "ruff check .",
+    "ruff format --check .",
+    "mypy --platform linux",
+    "mypy --platform win32",
+    "lint-imports --no-cache",
+)
+
+
+def enter_own_environment():
+    folder = wheels.CACHE / "venv"
+    if Path(sys.prefix).resolve() != folder.resolve():
+        python = folder / ("Scripts/python.exe" if WINDOWS else "bin/python")
+        if not python.exists():
+            venv.create(folder, with_pip=True)
+        wine_kernel.run(python, "-m", "pip", "install", "uv")
+        requirements = ("-r", PROJECT / "pyproject.toml", "--extra", "test")
+        wine_kernel.run(python, "-m", "uv", "pip", "install", "--python", python, *requirements)
+        sys.exit(subprocess.call([str(python), __file__, *sys.argv[1:]]))
+
+
+def fetch_wheels(system, big):
+    for name, (version, packages) in {
+        **wheels.SMALL[system],
+        **(wheels.BIG[system] if big else {}),
+    }.items():
+        folder = wheels.folder(name, system)
+        if not folder.exists():
+            print(f"Fetching {name} for {system}", flush=True)
+            partial = folder.with_name(f"{folder.name}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            if system == "windows":
+                wine_kernel.install(partial, version or "3.12", packages)
+            else:
+                wine_kernel.run(
+                    sys.executable, "-m", "pip", "install", "--target", partial, *packages
+                )
+            partial.rename(folder)
+
+
+def obstacle(name):
+    """Why a Python cannot be set up here."""
+    if name == "host":
+        return ""
+    needed = ["micromamba", *(["wine", "x86_64-w64-mingw32-gcc"] if "windows" in name else [])]
+    absent = [tool for tool in needed if not shutil.which(tool)]
+    return f"{' and '.join(absent)} not found" if absent else ""
+
+
+def run_suite(name, big, arguments, live):
+    selection = [] if big and PYTHONS[name][1] else ["not big"]
+    selection += [] if name == "host" else ["not host"]
+    command = [
+        *pythons.command(name),
+        "-m",
+        "pytest",
+        "-q",
+        "-rfEs",
+        "-m",
+        " and ".join(selection),
+        *arguments,
+    ]
+    started, lines = time.monotonic(), []
+    env = {**os.environ, **pythons.variables(name)}
+    # Windows Python under Wine needs a pipe.
+    with subprocess.Popen(
+        command,
+        cwd=PROJECT,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    ) as suite:
+        for line in suite.stdout:
+            lines.append(line.decode(errors="replace").rstrip())
+            if live:
+                print(lines[-1], flush=True)
+    shown = [] if live else lines
+    print("\n".join([f"== {name} ({time.monotonic() - started:.0f} s)", *shown]), flush=True)
+    return suite.returncode, lines[-1] if lines else ""
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument(
+        "--no-skips", action="store_true", help="fail where a test or tier cannot run"
+    )
+    parser.add_argument("--on", choices=PYTHONS, action="append")
+    parser.add_argument("arguments", nargs="*")
+    options = parser.parse_args()
+    enter_own_environment()
+    if options.no_skips:
+        os.environ["IPY_CUDADIAG_NO_SKIPS"] = "1"
+    names = options.on or [n for n, (everyday, _) in PYTHONS.items() if everyday or options.all]
+    names = ["host"] if WINDOWS else names
+    skipped = {name: obstacle(name) for name in names if obstacle(name)}
+    names = [name for name in names if name not in skipped]
+    failed = list(skipped) if options.no_skips else []
+
+    for check in CHECKS if not options.on else ():
+        print(f"== {check}", flush=True)
+        tool, *arguments = check.split()
+        if subprocess.call(
+            [shutil.which(tool, path=Path(sys.executable).parent), *arguments], cwd=PROJECT
+        ):
+            failed.append(check)
+    under_wine = any("windows" in name for name in names)
+    for system in {wheels.SYSTEM, *(["windows"] if under_wine else [])}:
+        fetch_wheels(system, options.all)
+    for name in names:
+        pythons.create(name)
+    with pythons.wine_running(under_wine), ThreadPoolExecutor(2) as pool:
+        results = list(
+            pool.map(lambda n: run_suite(n, options.all, options.arguments, len(names) == 1), names)
+        )
+
+    failed += [name for name, (status, _) in zip(names, results) if status]
+    for name, reason in skipped.items():
+        print(f"Skipped {name}: {reason}.")
+    if not options.all:
+        print("Skipped the big tier (real CUDA wheels, more Pythons, Binder): pass --all.")
+    if failed:
+        print(f"FAILED: {', '.join(failed)}")
+    closing = " ".join(line for _, line in results)
+    counts = [
+        sum(map(int, re.findall(rf"(\d+) (?:{kind})", closing)))
+        for kind in ("passed", "failed|error", "skipped")
+    ]
+    print("{} passed, {} failed, {} skipped".format(*counts))
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

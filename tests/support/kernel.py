@@ -1,0 +1,101 @@
+"""A real kernel, driven as a front end drives it."""
+
+import queue
+import re
+import subprocess
+import time
+from dataclasses import dataclass, field
+
+from jupyter_client import KernelManager
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+@dataclass
+class Cell:
+    status: str = ""
+    kinds: list = field(default_factory=list)  # the message types, in order
+    displays: list = field(default_factory=list)
+    printed: str = ""
+    traceback: str = ""
+    result: str = ""
+
+    @property
+    def shown(self):
+        return "\n".join(data.get("text/plain", "") for data in self.displays)
+
+    @property
+    def codes(self):
+        return re.findall(r"^Problem \[([\w-]+)\]", self.shown, re.MULTILINE)
+
+
+class Kernel:
+    def __init__(self, env, cwd):
+        self.manager = KernelManager(kernel_name="")  # this Python's own ipykernel
+        self.manager._kernel_spec = self._spec()
+        self.manager.start_kernel(
+            env=env, cwd=str(cwd), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        self.client = self.manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(120)
+        self.buttons = {}  # comm id -> label
+
+    @staticmethod
+    def _spec():
+        from ipykernel.kernelspec import get_kernel_dict
+        from jupyter_client.kernelspec import KernelSpec
+
+        return KernelSpec(**get_kernel_dict())
+
+    def run(self, code):
+        request = self.client.execute(code, stop_on_error=False)
+        cell = self.collect(request)
+        while (reply := self.client.get_shell_msg(timeout=120))["parent_header"][
+            "msg_id"
+        ] != request:
+            pass
+        cell.status = reply["content"]["status"]
+        return cell
+
+    def click(self, label):
+        """Click the newest button with this label."""
+        comm = [comm for comm, text in self.buttons.items() if text == label][-1]
+        data = {"method": "custom", "content": {"event": "click"}}
+        message = self.client.session.msg("comm_msg", {"comm_id": comm, "data": data})
+        self.client.shell_channel.send(message)
+        return self.collect(message["header"]["msg_id"])
+
+    def collect(self, request):
+        cell, deadline = Cell(), time.monotonic() + 300
+        while True:
+            try:
+                message = self.client.get_iopub_msg(timeout=1)
+            except queue.Empty:
+                assert self.manager.is_alive(), f"the kernel died: {cell}"
+                assert time.monotonic() < deadline, f"no answer: {cell}"
+                continue
+            kind, content = message["msg_type"], message["content"]
+            if kind == "status" and content["execution_state"] == "idle":
+                if message["parent_header"].get("msg_id") == request:
+                    return cell
+            elif (
+                kind == "comm_open"
+                and content["data"].get("state", {}).get("_model_name") == "ButtonModel"
+            ):
+                self.buttons[content["comm_id"]] = content["data"]["state"]["description"]
+            elif kind == "comm_close":
+                self.buttons.pop(content["comm_id"], None)
+            elif kind == "stream":
+                cell.printed += content["text"]
+            elif kind == "error":
+                cell.traceback += re.sub(r"\x1b\[[\d;]*m", "", "\n".join(content["traceback"]))
+            elif kind == "execute_result":
+                cell.result = content["data"]["text/plain"]
+            elif kind in ("display_data", "update_display_data"):
+                cell.displays.append(content["data"])
+            cell.kinds += [kind] if kind in ("error", "display_data") else []
+
+    def close(self):
+        self.client.stop_channels()
+        self.manager.shutdown_kernel(now=True)

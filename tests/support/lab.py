@@ -1,0 +1,139 @@
+"""JupyterLab in a real browser, on loopback."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+import wine_kernel
+
+from . import native, pythons
+from .world import PROJECT
+
+_CHROMIUM = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
+_BROWSER = os.environ.get("IPY_CUDADIAG_BROWSER") or next(
+    filter(None, map(shutil.which, _CHROMIUM)), None
+)
+_PATH = os.environ["PATH"]
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+def add_kernel(world, python, paths=(), windows_path=None, **variables):
+    """Install the kernel `test`, on one of the Pythons of pythons.py."""
+    if not os.path.exists(pythons.executable(python)):
+        pytest.skip(f"{python} is not set up; run tests/run.py")
+    paths = [*paths, world.site, PROJECT]
+    argv = [str(pythons.executable(python))]
+    if "windows" in python:
+        argv = wine_kernel.launcher(pythons.executable(python))
+        variables.update(
+            pythons.variables(python), PYTHONPATH=";".join(map(pythons.to_windows, paths))
+        )
+        variables.update(
+            IPY_CUDADIAG_HOME=pythons.to_windows(world.root / "config"), WINEPATH=windows_path or ""
+        )
+    else:
+        variables.update(PYTHONPATH=os.pathsep.join(map(str, paths)))
+    title = "Windows Python" if "windows" in python else "Python"
+    wine_kernel.write_kernelspec(
+        world.root / "jupyter" / "kernels" / "test", argv, title, variables
+    )
+
+
+def write_notebook(path, *sources):
+    cells = [
+        {"cell_type": "code", "source": s, "metadata": {}, "outputs": [], "execution_count": None}
+        for s in sources
+    ]
+    metadata = {"kernelspec": {"name": "test", "display_name": "test", "language": "python"}}
+    native.write(
+        path, json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4})
+    )
+
+
+@contextmanager
+def open_notebook(world, command, notebook, env=None, theme="Light", height=1000):
+    """Start `command`, which serves JupyterLab, and yield the page with its kernel ready."""
+    from playwright.sync_api import sync_playwright
+
+    if not _BROWSER:
+        pytest.skip("no Chromium on PATH, and IPY_CUDADIAG_BROWSER is not set")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port, token = probe.getsockname()[1], secrets.token_hex(8)
+    home = world.root / "jupyter"
+    settings = home / "lab" / "user-settings" / "@jupyterlab"
+    native.write(
+        settings / "apputils-extension" / "themes.jupyterlab-settings",
+        json.dumps({"theme": f"JupyterLab {theme}"}),
+    )
+    native.write(
+        settings / "apputils-extension" / "notification.jupyterlab-settings",
+        '{"fetchNews": "false", "checkForUpdates": false}',
+    )
+    env = {**(env or world.environment()), "JUPYTER_TOKEN": token, "PATH": _PATH}
+    env.update(
+        {f"JUPYTER_{name}": str(home) for name in ("PATH", "CONFIG_DIR", "DATA_DIR", "RUNTIME_DIR")}
+    )
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        f"--port={port}",
+        "--LabApp.extension_manager=readonly",
+    ]
+    log = world.root / "jupyter.log"
+    with open(log, "wb") as output:
+        server = subprocess.Popen(
+            [*map(str, command), *options],
+            env=env,
+            cwd=world.root,
+            stdout=output,
+            stderr=output,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + 600
+        while not _listening(port):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=_BROWSER, args=_QUIET)
+            page = browser.new_page(viewport={"width": 1150, "height": height})
+            page.set_default_timeout(90_000)
+            page.goto(f"http://127.0.0.1:{port}/doc/tree/{notebook}?token={token}")
+            page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
+            try:
+                yield page
+            finally:
+                page.screenshot(path=world.root / "last.png")
+    finally:
+        server.terminate() if sys.platform == "win32" else os.killpg(server.pid, 15)
+        server.wait()
+
+
+def _listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def run_cell(page, index):
+    """Run the code cell at `index`, and return it once it has finished."""
+    cell = page.locator(".jp-Notebook .jp-CodeCell").nth(index)
+    cell.locator(".jp-InputArea-prompt").click()
+    page.keyboard.press("Control+Enter")
+    cell.locator(".jp-InputArea-prompt").filter(has_text=re.compile(r"\d")).wait_for()
+    return cell

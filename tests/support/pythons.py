@@ -1,0 +1,86 @@
+"""The Pythons that run the suite, besides the one that starts it."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import wine_kernel
+
+from .wheels import CACHE
+
+_COMMON = ["pytest", "pefile", "pyelftools", "pandas", "cffi", "pip"]
+# Python 3.8 gets IPython 8 and Colab's ipywidgets, with the JupyterLab that can draw those.
+_OLD = ["ipython<9", "ipywidgets==7.7.1", "jupyterlab_widgets<2", "ipykernel<7"]
+_PACKAGES = {
+    "windows-3.8": [*_OLD, "pywinpty<2.0.14"],
+    "windows-3.12": ["ipywidgets", "ipykernel<7"],
+    "windows-3.14": ["ipywidgets", "ipykernel"],
+    "linux-3.8": [*_OLD, "jupyterlab<4", "notebook<7", "pexpect"],
+    "linux-3.14": ["ipywidgets", "ipykernel", "pexpect"],
+}
+
+
+def executable(name):
+    if name == "host":
+        return sys.executable
+    return CACHE / name / ("python.exe" if "windows" in name else "bin/python")
+
+
+def command(name):
+    return ["wine", str(executable(name))] if "windows" in name else [str(executable(name))]
+
+
+def to_windows(path):
+    """A host path as Wine sees it."""
+    return "Z:" + str(path).replace("/", "\\") if str(path).startswith("/") else path
+
+
+def variables(name):
+    if "windows" not in name:
+        return {}
+    return {
+        **wine_kernel.WINE_ENV,
+        "IPY_CUDADIAG_CACHE": to_windows(CACHE),
+        "PYTHONIOENCODING": "utf-8",
+        "LC_ALL": "C.UTF-8",
+    }
+
+
+def create(name):
+    system, _, version = name.partition("-")
+    packages = [*_COMMON, *_PACKAGES.get(name, ())]
+    if system == "windows":
+        wine_kernel.create_python(CACHE / name, version, packages)
+    elif system == "linux":
+        if not executable(name).exists():
+            channel = ("--override-channels", "-c", "conda-forge")
+            wine_kernel.run(
+                "micromamba", "create", "-y", "-p", CACHE / name, *channel, f"python={version}"
+            )
+        wine_kernel.run(
+            sys.executable, "-m", "uv", "pip", "install", "--python", executable(name), *packages
+        )
+
+
+@contextmanager
+def wine_running(needed=True):
+    """Keeps Wine's services up, which saves seconds on every process; stops them at the end."""
+    if not needed:
+        yield
+        return
+    env = {**os.environ, **variables("windows")}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        ["wine", "cmd"],
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as holder:
+        holder.stdout.read(1)
+        try:
+            yield
+        finally:
+            holder.stdin.close()
+            subprocess.call(["wineserver", "-k"], env=env, **quiet)

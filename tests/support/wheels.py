@@ -1,0 +1,49 @@
+"""The real wheels that the tests use, each set unpacked into its own folder in the cache."""
+
+import os
+import sys
+from pathlib import Path
+
+CACHE = Path(os.environ.get("IPY_CUDADIAG_CACHE") or Path.home() / ".cache" / "ipy_cudadiag")
+CUDART = ["nvidia-cuda-runtime-cu12==12.9.79"]
+CU11 = [
+    "nvidia-cublas-cu11==11.11.3.6",
+    "nvidia-cusparse-cu11==11.7.5.86",
+    "nvidia-curand-cu11==10.3.0.86",
+    "nvidia-cufft-cu11==10.9.0.58",
+    "nvidia-cuda-runtime-cu11==11.8.89",
+    "nvidia-cudnn-cu11==8.9.4.25",
+]
+HOST = "{}.{}".format(*sys.version_info)
+SCIENCE = ["numpy", "scipy", "pandas", "pillow"]
+
+# name: (Python version that the wheels are for, pip arguments). None suits any Python.
+SMALL = {
+    "windows": {"cudart": (None, CUDART)},
+    "linux": {"cudart": (None, CUDART)},
+}
+BIG = {
+    "windows": {
+        "cu11": (None, ["--no-deps", *CU11]),
+        "dgl": ("3.8", ["dgl-cu111==0.6.1", "torch==1.8.1"]),
+        "mxnet": (None, ["--no-deps", "mxnet-cu92==1.5.0"]),
+        "nvrtc": (None, ["nvidia-cuda-nvrtc-cu12==12.9.86"]),
+        "onnxruntime": ("3.12", ["onnxruntime-gpu==1.18.1", "numpy<2"]),
+        "torch240": ("3.12", ["torch==2.4.0", "numpy<2"]),
+        "science": ("3.12", [*SCIENCE, "torch==2.4.1"]),
+    },
+    "linux": {
+        "cu11": (None, ["--no-deps", *CU11]),
+        "cusparse": (None, ["nvidia-cusparse-cu12==12.5.10.65", "nvidia-nvjitlink-cu12==12.9.86"]),
+        "old-nvjitlink": (None, ["nvidia-nvjitlink-cu12==12.1.105"]),
+        "onnxruntime": (HOST, ["onnxruntime-gpu==1.18.1", "numpy<2"]),
+        "science": (HOST, [*SCIENCE, "torch==2.13.0"]),
+        "nvcc": (None, ["cuda-toolkit[nvcc,cudart,crt,nvvm,cccl]==13.0.*"]),
+    },
+}
+SYSTEM = "windows" if sys.platform == "win32" else "linux"
+
+
+def folder(name, system=SYSTEM):
+    version = {**SMALL[system], **BIG[system]}[name][0]
+    return CACHE / "wheels" / system / "-".join(filter(None, [name, version]))

@@ -1,0 +1,259 @@
+"""What is known about CUDA, on stand-ins with the real names and import tables."""
+
+import pytest
+
+import ipy_cudadiag as cd
+from ipy_cudadiag.cuda import catalogue
+
+from .support import native
+from .support.native import WINDOWS, library, name
+from .support.world import SEARCH_VARIABLE, codes, errors
+
+BESIDE = {} if WINDOWS else {"runpath": "$ORIGIN"}
+DRIVER = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("cublas64_92.dll nvrtc64_92.dll", "CUDA 9.2"),
+        ("cublas64_10.dll cudart64_101.dll", "CUDA 10.1"),
+        ("cufft64_10.dll cublas64_11.dll", "CUDA 11"),
+        ("cusolver64_10.dll cudart64_110.dll", "CUDA 11.0"),
+        ("libcufft.so.11 libcurand.so.10", "CUDA 12"),
+        ("libcusparse.so.12 libcufft.so.12", "CUDA 13"),
+        ("curand64_10.dll", "CUDA 10 to 13"),
+        ("nvrtc64_100_0.dll", "CUDA 10.0"),
+        ("cublas64_14.dll", "CUDA 14"),
+        ("curand64_11.dll nppc64_132_0.dll cudnn64_9.dll", "CUDA"),
+    ],
+)
+def test_the_cuda_version_is_inferred_from_all_names_together(names, expected):
+    assert catalogue.describe(catalogue.built_for(names.split())) == expected
+
+
+def needing(world, *needs):
+    return library(world.root / "app" / world.name("top"), needs)
+
+
+def install_cudnn(folder, version, stems=("cudnn", "cudnn_ops_infer", "cudnn_cnn_infer"), needs=()):
+    for stem in stems:
+        own = needs if stem == "cudnn_cnn_infer" else ()
+        library(folder / name(stem, version[0]), own, version=version, **BESIDE)
+    return folder
+
+
+def test_r25_another_major_makes_all_unresolved_imports_one_finding(world):
+    folder = world.toolkit("11.8") / ("bin" if WINDOWS else "lib64")
+    for file in (name("cublas", 11), name("curand", 10)):
+        library(folder / file)
+    needs = [name("cublas", 12), name("cufft", 11), name("curand", 10)]
+    report = cd.diagnose(needing(world, *needs))
+    assert errors(report) == [["wrong-version", needs]]
+    assert "built for CUDA 12, but this machine has CUDA 11.8" in report.findings[0].summary
+    assert (
+        report.findings[0]
+        .fixes[0]
+        .code.endswith("install nvidia-cublas-cu12 nvidia-cufft-cu12 nvidia-curand-cu12")
+    )
+
+
+def test_r21_r24_the_wrong_cudnn_major(world):
+    install_cudnn(world.wheel_folder("cudnn"), "8.9.7")
+    library(world.searched(world.root / "cuda") / name("cublas", 12))
+    report = cd.diagnose(needing(world, name("cudnn", 9), name("cublas", 12)))
+    assert errors(report) == [["wrong-version", [name("cudnn", 9)]]]
+    assert report.findings[0].fixes[0].code.endswith('"nvidia-cudnn-cu12==9.*"')
+
+
+@pytest.mark.parametrize(
+    ("windows", "linux", "expected"),
+    [
+        ("cublas64_11.dll", "libcublas.so.11", "nvidia-cublas-cu11"),
+        ("cufft64_12.dll", "libcufft.so.12", '"nvidia-cufft==12.*"'),
+        ("nvJitLink_130_0.dll", "libnvJitLink.so.13", '"nvidia-nvjitlink==13.*"'),
+        (
+            "nvrtc-builtins64_124.dll",
+            "libnvrtc-builtins.so.12.4",
+            '"nvidia-cuda-nvrtc-cu12==12.4.*"',
+        ),
+        ("nvinfer_10.dll", "libnvinfer.so.10", '"tensorrt-cu12-libs==10.*"'),
+        ("cudart64_101.dll", "libcudart.so.10.1", "CUDA 10.1 Toolkit"),
+        ("nvrtc64_111_0.dll", "libnvrtc.so.11.1", "CUDA 11.1 Toolkit"),
+        ("cudnn64_7.dll", "libcudnn.so.7", "cuDNN 7 from NVIDIA"),
+        ("cublas64_14.dll", "libcublas.so.14", "CUDA 14 Toolkit"),
+        ("cufft64_77.dll", "libcufft.so.77", "Toolkit that has this file"),
+    ],
+)
+def test_the_advice_names_only_packages_that_exist(world, windows, linux, expected):
+    world.state["prefix"] = str(world.root)
+    report = cd.diagnose(windows if WINDOWS else linux)
+    first = report.findings[0].fixes[0]
+    assert codes(report) == ["missing"]
+    assert first.code.endswith(f"pip install {expected}") or (
+        not first.code and expected in first.summary
+    )
+
+
+def test_the_command_suits_the_environment(world):
+    def advice(target):
+        return cd.diagnose(target).findings[0].fixes[0].code
+
+    prefix = world.root / "env"
+    world.state.update(prefix=str(prefix), in_ipython=True, sys_path=(str(world.site),))
+    assert advice(name("cublas", 12)) == "%pip install nvidia-cublas-cu12"
+    native.write(prefix / "pyvenv.cfg", "home = x\nuv = 0.5\n")
+    assert advice(name("cublas", 12)).startswith("!uv pip install --python ")
+    (prefix / "conda-meta").mkdir()
+    top = library(prefix / "lib" / world.name("top"), [name("cublas", 12)])
+    assert advice(top) == "%conda install -y -c conda-forge libcublas cuda-version=12"
+
+
+@pytest.mark.windows
+def test_r45_r46_zlibwapi_is_found_through_cudnns_later_loads(world):
+    folder = install_cudnn(world.root / "cudnn", "8.6.0", needs=["zlibwapi.dll"])
+    world.put_on("PATH", folder)
+    report = cd.diagnose(folder / "cudnn64_8.dll")
+    assert errors(report) == [["missing", ["zlibwapi.dll"]]]
+    assert (
+        report.to_frame().set_index("library").needed_by["zlibwapi.dll"]
+        == "cudnn_cnn_infer64_8.dll"
+    )
+    assert "loaded later" in report.to_text()
+    assert errors(
+        cd.explain("Could not load library cudnn_cnn_infer64_8.dll. Error code 126")
+    ) == errors(report)
+    # As an unresolved later load, it does not withhold the fix, which covers both search rules.
+    report = cd.diagnose(needing(world, "cudnn64_8.dll"))
+    assert "add_dll_directory" in report.apply().code
+
+
+@pytest.mark.windows
+def test_the_fix_covers_the_loads_that_come_later(world):
+    install_cudnn(world.wheel_folder("cudnn"), "8.9.4")
+    code = cd.diagnose(needing(world, "cudnn64_8.dll")).findings[0].fixes[0].code
+    assert "add_dll_directory(folder)" in code and 'os.environ["PATH"] = folder' in code
+
+
+def test_two_cudnn_installs_are_never_mixed(world):
+    partial = install_cudnn(
+        world.searched(world.root / "partial"), "8.2.1", ["cudnn", "cudnn_ops_infer"]
+    )
+    world.put_on(SEARCH_VARIABLE, partial)
+    whole = install_cudnn(world.wheel_folder("cudnn"), "8.9.4")
+    by_path = cd.diagnose(partial / name("cudnn", 8))
+    assert codes(by_path) == ["missing"] and "must not be mixed" in by_path.to_text()
+    fix = cd.diagnose(needing(world, name("cudnn", 8))).findings[0].fixes[0]
+    assert fix.live and str(whole) in fix.code and str(partial) not in fix.code
+
+
+def test_r29_parts_from_another_install_are_a_warning(world):
+    world.put_on(SEARCH_VARIABLE, install_cudnn(world.searched(world.root / "system"), "8.2.1"))
+    report = cd.diagnose(install_cudnn(world.wheel_folder("cudnn"), "8.9.4") / name("cudnn", 8))
+    assert report.ok and "shadowed" in codes(report, "warning")
+
+
+def test_r31_an_older_cudnn_than_the_package_was_built_for(world):
+    world.put_on(SEARCH_VARIABLE, install_cudnn(world.searched(world.root / "old"), "8.0.5"))
+    log = "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0.  CuDNN library needs"
+    assert codes(cd.explain(log)) == ["wrong-version"]
+    install_cudnn(world.wheel_folder("cudnn"), "8.9.4")
+    assert errors(cd.explain(log)) == [["shadowed", [name("cudnn", 8)]]]
+
+
+def test_r34_no_fix_breaks_a_later_import_of_torch(world):
+    cublas = name("cublas", 12)
+    own = library(world.torch() / "lib" / cublas)
+    world.put_on(
+        SEARCH_VARIABLE, library(world.root / "toolkit" / cublas, exports=["hello", "newer"]).parent
+    )
+    live = [fix for fix in cd.diagnose(needing(world, cublas)).findings[0].fixes if fix.live]
+    assert [fix._files[0] for fix in live] == [str(own)]
+    report = cd.diagnose(library(world.root / world.name("picky"), {cublas: ["newer"]}))
+    assert "would break a later `import torch`" in report.to_text()
+    with pytest.raises(cd.FixError):
+        report.apply()
+
+
+@pytest.mark.windows
+def test_r06_cudnns_installer_folder_for_the_right_cuda_is_chosen(world):
+    for cuda in ("11.8", "12.9", "13.0"):
+        library(world.root / "NVIDIA" / "CUDNN" / "v9.19" / "bin" / cuda / "x64" / "cudnn64_7.dll")
+    library(world.searched(world.root / "cuda") / "cublas64_12.dll")
+    assert (
+        "12.9"
+        in cd.diagnose(needing(world, "cudnn64_7.dll", "cublas64_12.dll")).findings[0].fixes[0].code
+    )
+
+
+def test_r59_a_missing_driver_is_its_own_finding_and_withholds_no_fix(world, no_driver):
+    _, dependency = world.unsearched()
+    native.write(world.root / ".dockerenv", "")
+    report = cd.diagnose(needing(world, DRIVER, dependency.name))
+    assert errors(report) == [["not-searched", [dependency.name]], ["driver-missing", [DRIVER]]]
+    assert report.findings[0].fixes[0].live and (WINDOWS or "--gpus all" in report.to_text())
+
+
+@pytest.mark.linux
+def test_wsl_has_its_driver_in_windows(world, no_driver):
+    world.state["os_name"] = "Linux 5.15-microsoft-standard-WSL2"
+    assert "never inside Linux" in cd.diagnose(DRIVER).to_text()
+    native.driver(world.root / "usr" / "lib" / "wsl" / "lib")
+    assert codes(cd.diagnose(DRIVER)) == ["not-searched"]
+
+
+@pytest.mark.linux
+def test_r30_a_stub_is_never_a_driver(world, no_driver):
+    stubs = native.driver(world.toolkit("12.1") / "lib64" / "stubs", status=34).parent
+    world.put_on("LIBRARY_PATH", stubs)
+    assert codes(cd.diagnose(DRIVER)) == ["driver-missing"]
+    world.searched(stubs)
+    message = "CudaAPIError: [34] Call to cuInit results in UNKNOWN_CUDA_ERROR"
+    assert codes(cd.explain(message)) == ["bad-file"]
+    native.driver(world.searched(world.root / "real"))
+    world.searched(stubs)
+    assert codes(cd.explain(message)) == ["shadowed"]
+
+
+@pytest.mark.parametrize(
+    ("cuda", "driver", "expected", "words"),
+    [
+        ("12.6", {"cuda": 12000}, [], "will load"),  # minor-version compatibility
+        ("11.8", {"cuda": 13000}, [], "will load"),
+        ("12.1", {"cuda": 11080}, ["driver-too-old"], "527.41" if WINDOWS else "525.60.13"),
+        ("10.2", {"cuda": 10010}, ["driver-too-old"], "CUDA 10.1 and older"),
+        ("14.0", {"cuda": 13000}, ["driver-too-old"], "CUDA 14.0"),
+        (
+            "13.0",
+            {"cuda": 13000, "gpus": [("GTX 1080", 6, 1)]},
+            ["gpu-unsupported"],
+            "CUDA 12 or older",
+        ),
+        (
+            "12.1",
+            {"cuda": 13000, "gpus": [("RTX 5090", 12, 0)]},
+            ["gpu-unsupported"],
+            "12.8 or newer",
+        ),
+        ("12.1", {"gpus": [("K80", 3, 7), ("T4", 7, 5)]}, [], "K80, is too old"),
+        ("12.1", {"status": 100}, ["driver-missing"], "sees no GPU"),
+        ("12.1", {"status": 803}, ["driver-missing"], "Restart the computer"),
+        ("12.1", {"status": 34}, ["driver-missing"], "stub"),
+        ("12.1", {"start": "void _exit(int); _exit(3);"}, [], "could not be asked"),
+    ],
+)
+def test_the_driver_is_asked_in_a_child_process(world, no_driver, cuda, driver, expected, words):
+    from ipy_cudadiag.loaders import current_process
+
+    library(world.torch(cuda=cuda) / "lib" / ("c10.dll" if WINDOWS else "libtorch_global_deps.so"))
+    world.with_driver(**driver)
+    report = cd.diagnose("torch")
+    assert codes(report) == expected and words in report.to_text()
+    assert not any(path.endswith(DRIVER) for path in current_process().loaded)
+
+
+def test_a_driver_that_hangs_is_given_up_on(world, no_driver):
+    world.monkeypatch.setattr("ipy_cudadiag.limits.TOOL_SECONDS", 0.5)
+    world.torch()
+    world.with_driver(start="for (;;);")
+    assert "did not finish" in cd.diagnose("torch").to_text()

@@ -1,0 +1,136 @@
+"""A real kernel: outputs, buttons, native output, and fixes that last."""
+
+import os
+import re
+
+import pytest
+
+from .support import native
+from .support.kernel import WIDGET
+from .support.native import WINDOWS
+
+START = "%load_ext ipy_cudadiag\nimport ctypes"
+
+
+def test_the_buttons_fix_rerun_undo_and_remember_across_a_restart(world, start_kernel):
+    _, dependency = world.unsearched()
+    native.extension(world.package("thing", "from . import _core"), "_core", [dependency.name])
+    kernel = start_kernel()
+    kernel.run("import thing\nprint('it', 'works')")
+    kernel.run(START)
+    cell = kernel.run("%cudadiag")
+    verdict, table = cell.displays
+    assert set(verdict) == {"text/html", "text/plain"} and set(table) == {WIDGET, *verdict}
+    assert all(dependency.name in form and "import " in form for form in verdict.values())
+    assert "not searched" in table["text/html"] and "not searched" in table["text/plain"]
+    assert list(kernel.buttons.values()) == [
+        "Apply and re-run",
+        "Apply",
+        "Add folder" if WINDOWS else "Preload",
+    ]
+
+    clicked = kernel.click("Apply and re-run")
+    assert (
+        clicked.printed == "it works\n" and "Applied:" in clicked.shown and "OK:" in clicked.shown
+    )
+    assert list(kernel.buttons.values()) == ["Re-run", "Undo", "Remember"]
+    kernel.click("Remember")
+    assert "Applied:" not in kernel.click("Undo").shown
+
+    restarted = start_kernel()
+    assert restarted.run(START).printed.startswith("cudadiag: applied 1 remembered fix;")
+    assert restarted.run("import thing").status == "ok"
+    assert str(dependency.parent) in restarted.run("%cudadiag fixes").printed
+    assert restarted.run("%cudadiag forget").printed == "Forgot 1 fix.\n"
+
+
+def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
+    top, dependency = world.unsearched()
+    native.library(world.wheel_folder("a") / dependency.name)
+    kernel = start_kernel()
+    kernel.run(START)
+    cell = kernel.run(f"ctypes.CDLL({str(top)!r})\nctypes.CDLL({world.name('gone')!r})")
+    assert cell.status == "error" and cell.kinds == ["error", "display_data", "display_data"]
+    assert "ipy_cudadiag" not in cell.traceback.replace(".cache/ipy_cudadiag", "").replace(
+        ".cache\\ipy_cudadiag", ""
+    )
+    assert "OK:" in kernel.click("Use this").shown
+    again = kernel.click("Re-run")
+    assert again.codes == ["missing"] and again.kinds == ["error"]
+
+    other, _ = world.unsearched("other")
+    cell = kernel.run(f"%%cudadiag\nctypes.CDLL({str(other)!r})")
+    assert cell.status == "error" and cell.kinds == ["error", "display_data", "display_data"]
+    assert "OK:" in kernel.click("Add folder" if WINDOWS else "Preload").shown
+
+    _, late = world.unsearched("late")
+    folder = world.package("half", "from . import _first, _second")
+    native.extension(folder, "_first")
+    native.extension(folder, "_second", [late.name])
+    kernel.buttons.clear()
+    assert (
+        "Restart the kernel"
+        in kernel.run("import importlib; importlib.invalidate_caches()\nimport half").shown
+    )
+    assert list(kernel.buttons.values()) == ["Remember"]
+
+    kernel.run("%config CudaDiag.widgets = False")
+    assert [set(data) for data in kernel.run("%cudadiag").displays] == [{"text/html", "text/plain"}]
+
+
+@pytest.mark.parametrize("megabytes", [0, 100])
+def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
+    world, start_kernel, megabytes
+):
+    _, dependency = world.unsearched()
+    message = f"Could not load library {dependency.name}. Error code 126"
+    top = native.library(
+        world.root / world.name("top"),
+        exports=["work"],
+        code=native.loads_later(dependency.name, message),
+    )
+    kernel = start_kernel(TMPDIR=world.root, TEMP=world.root)
+    kernel.run(START)
+    # PyDLL holds the GIL while it writes, which would deadlock a pipe.
+    write = "ctypes.PyDLL('ucrtbase')._write" if WINDOWS else "ctypes.PyDLL(None).write"
+    flood = f"for _ in range({megabytes}): {write}(2, b'step: loss 0.25\\n' * 65536, 1 << 20)"
+    work = f"ctypes.CDLL({str(top)!r}).work()"
+    cell = kernel.run(f"%%cudadiag\n{flood}\n{work}")
+    assert (cell.status, cell.result, cell.codes) == ("ok", "1", ["not-searched"])
+    if megabytes:
+        kept = re.search(r"All of it is in (.*)", cell.printed)[1]
+        assert os.path.getsize(kept) > 100 << 20
+        os.remove(kept)
+    else:
+        assert cell.printed.count(message) == 1
+    assert kernel.run(f"%cudadiag fix\n{work}").result == "0"
+    assert kernel.run("print('still here')").printed == "still here\n"
+
+
+@pytest.mark.linux
+def test_terminal_ipython_shows_the_diagnosis_and_completes(world):
+    import sys
+
+    import pexpect
+
+    top, _ = world.unsearched()
+    command = ["-m", "IPython", "--colors=nocolor", "--no-banner", "--ext=ipy_cudadiag"]
+    env = world.environment(TERM="xterm", PROMPT_TOOLKIT_NO_CPR=1)
+    terminal = pexpect.spawn(
+        sys.executable, command, env=env, encoding="utf-8", dimensions=(50, 300), timeout=60
+    )
+    for prompt, (typed, expected) in enumerate(
+        [
+            (f"import ctypes; ctypes.CDLL('{top}')", r"Problem \[not-searched\].*ctypes.CDLL\("),
+            ("%cudadiag fix", "Now run your code again"),
+            (f"%cudadiag run print(ctypes.CDLL('{top}').hello() + 1000)", "1042"),
+        ],
+        1,
+    ):
+        terminal.expect(rf"In \[\S*{prompt}\S*\]:")
+        terminal.send(typed + "\r")
+        terminal.expect(expected)
+    terminal.expect(r"In \[\S*4\S*\]:")
+    terminal.send("%cudadiag reme\t")
+    assert terminal.expect("mber") == 0
+    terminal.terminate(force=True)

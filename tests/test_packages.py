@@ -1,0 +1,172 @@
+"""`check` on packages, and findings about whole packages."""
+
+import importlib
+import sys
+
+import pytest
+
+import ipy_cudadiag as cd
+
+from .support import native
+from .support.native import WINDOWS, library, name
+from .support.world import codes, errors, failure
+
+C10, C10_CUDA = ("c10.dll", "c10_cuda.dll") if WINDOWS else ("libc10.so", "libc10_cuda.so")
+
+
+def test_a_target_is_a_path_a_library_an_import_name_or_a_distribution(world):
+    _, dependency = world.unsearched()
+    module = native.extension(
+        world.package("thing", "raise SystemExit\nfrom . import _core"), "_core", [dependency.name]
+    )
+    world.record("Thing-GPU", "1.0", "thing")
+    for target in (module, module.parent, dependency.name, "thing", "thing._core", "thing_gpu"):
+        assert errors(cd.diagnose(target)) == [["not-searched", [dependency.name]]], target
+    assert "thing" not in sys.modules
+    assert codes(cd.diagnose("no_such_thing")) == ["not-recognised"]
+    assert cd.diagnose("json").ok
+
+
+def test_check_allows_for_what_the_package_does_itself(world):
+    dependency = library(world.site / "thing" / "libs" / world.name("dep"))
+    native.extension(world.site / "thing", "_core", [dependency.name])
+    own = "os.path.join(os.path.dirname(__file__), 'libs'"
+    cures = [
+        f"ctypes.CDLL({own}, '{dependency.name}'))",
+        *[f"os.add_dll_directory({own}))"] * WINDOWS,
+    ]
+    for cure in ("", *cures):
+        world.package("thing", f"import ctypes, os\n{cure}\nfrom thing import _core")
+        imports = world.run("-c", "import thing").returncode == 0
+        assert cd.diagnose("thing").ok == imports == bool(cure)
+
+
+def test_a_module_that_the_import_does_not_reach_is_only_a_warning(world):
+    folder = world.package("thing", "from . import _core")
+    native.extension(folder, "_core")
+    native.extension(folder, "_plugin", [world.name("gone")])
+    assert codes(cd.diagnose("thing"), "warning") == ["missing"] and cd.diagnose("thing").ok
+    assert codes(cd.diagnose("thing._plugin")) == ["missing"]
+
+
+def torch_extension(world, package, needs, cuda="12.1"):
+    library(world.torch(cuda=cuda) / "lib" / C10, exports=["_ZN3c105ErrorC2Enew"])
+    world.record("torch", "2.1.0", "torch")
+    folder = world.package(
+        package,
+        "try:\n    from . import _C\nexcept ImportError:\n    pass\nraise RuntimeError('no operator')",
+    )
+    native.extension(folder, "_C", needs)
+    world.record(package, "0.15", package, requires=["torch (==2.0.1)"])
+
+
+def test_r38_an_extension_built_for_another_torch(world):
+    torch_extension(world, "flash_attn", {C10: ["_ZN3c105ErrorC2Eold"]})
+    report = cd.diagnose("flash_attn")
+    assert codes(report) == ["package-mismatch"] and "asks for torch 2.0.1" in report.to_text()
+
+
+def test_an_extension_that_hides_its_failed_load_behind_another_error(world):
+    torch_extension(world, "torchvision", [C10.replace("c10", "torch_cuda_cu"), C10])
+    assert codes(cd.diagnose(failure(importlib.import_module, "torchvision"))) == [
+        "package-mismatch"
+    ]
+    assert codes(cd.diagnose(RuntimeError("operator torchvision::nms does not exist"))) == [
+        "package-mismatch"
+    ]
+
+
+def test_an_unrelated_error_in_a_gpu_package_is_not_blamed_on_the_driver(world):
+    native.write(world.torch() / "__init__.py", "raise KeyError('settings')")
+    assert codes(cd.diagnose(failure(importlib.import_module, "torch"))) == ["not-recognised"]
+
+
+def test_r41_a_cpu_build_is_an_error_only_where_cuda_is_needed(world):
+    torch_extension(world, "xformers", [C10_CUDA], cuda=None)
+    assert cd.diagnose("torch").ok and codes(cd.diagnose("torch"), "warning") == ["cpu-only-build"]
+    assert codes(cd.diagnose(AssertionError("Torch not compiled with CUDA enabled"))) == [
+        "cpu-only-build"
+    ]
+    log = "WARNING[XFORMERS]: xFormers can't load C++/CUDA extensions. xFormers was built for:\n PyTorch 2.1.0+cu121 with CUDA 1201 (you have 2.1.0+cpu)"
+    assert codes(cd.explain(log)) == ["cpu-only-build"]
+
+
+def test_two_distributions_that_own_the_same_files(world):
+    native.extension(world.package("onnxruntime") / "capi", "onnxruntime_pybind11_state")
+    for distribution in ("onnxruntime", "onnxruntime-gpu"):
+        world.record(distribution, "1.18.1", "onnxruntime")
+    report = cd.diagnose("onnxruntime")
+    assert codes(report) == ["package-conflict"]
+    assert "uninstall -y onnxruntime onnxruntime-gpu" in report.findings[0].fixes[0].code
+
+
+def test_a_recorded_file_that_is_gone(world):
+    top, dependency = world.unsearched()
+    world.record("nvidia-dep-cu12", "1.0", "nvidia")
+    dependency.unlink()
+    report = cd.diagnose(top)
+    assert errors(report) == [["package-conflict", [dependency.name]]]
+    assert (
+        report.findings[0]
+        .fixes[0]
+        .code.endswith("--force-reinstall --no-deps nvidia-dep-cu12==1.0")
+    )
+
+
+@pytest.mark.parametrize(
+    "info",
+    [
+        "build_info = {'cuda_version': '64_112', 'cudnn_version': '64_8', 'is_cuda_build': True}",
+        "build_info = OrderedDict([('cuda_version', '11.2'), ('cudnn_version', '8')])",
+    ],
+)
+def test_r15_tensorflow_names_no_library_so_its_build_does(world, info):
+    world.package("tensorflow")
+    native.write(world.site / "tensorflow" / "python" / "platform" / "build_info.py", info)
+    stems = {
+        "cudart": 110 if WINDOWS else "11.0",
+        "cufft": 10,
+        "cudnn": 8,
+        "cudnn_ops_infer": 8,
+        "cudnn_cnn_infer": 8,
+    }
+    for stem in (*stems, "cublas", "cublasLt", "cusolver", "cusparse"):
+        library(world.wheel_folder("all") / name(stem, stems.get(stem, 11)))
+    report = cd.explain("W tensorflow/gpu_device.cc:2251] Cannot dlopen some GPU libraries.")
+    assert report.findings[0].code == "not-searched" and len(report.findings[0].libraries) == 7
+    assert report.findings[0].fixes[0].live
+
+
+def test_r09_r23_ctranslate2_loads_cublas_by_name(world):
+    folder, cublas = world.package("ctranslate2"), name("cublas", 12)
+    main = library(
+        folder / ("ctranslate2.dll" if WINDOWS else "libctranslate2-ab.so.4"),
+        exports=["hello", "work"],
+        code=native.loads_later(cublas, ""),
+    )
+    native.extension(folder, "_ext", [main.name]).rename(folder / f"_ext.abi3{native.EXTENSION}")
+    error = RuntimeError(f"Library {cublas} is not found or cannot be loaded")
+    library(world.wheel_folder("old") / name("cublas", 11))
+    assert (
+        errors(cd.diagnose(error))
+        == errors(cd.diagnose("ctranslate2"))[:1]
+        == [["wrong-version", [cublas]]]
+    )
+    library(world.wheel_folder("cublas") / cublas)
+    report = cd.diagnose(error)
+    assert errors(report) == [["not-searched", [cublas]]]
+    assert ("PATH" if WINDOWS else "CDLL") in report.findings[0].fixes[0].code
+
+
+def test_r37_two_openmp_runtimes(world):
+    file = "libiomp5md.dll" if WINDOWS else "libiomp5.so"
+    for package in ("one", "two"):
+        library(world.package(package) / file)
+    report = cd.explain(
+        f"OMP: Error #15: Initializing {file}, but found {file} already initialized."
+    )
+    assert errors(report) == [["package-conflict", [file]]]
+    assert (
+        "KMP_DUPLICATE" not in report.to_text()
+        and str(world.site / "two" / file) in report.to_text()
+    )

@@ -1,0 +1,139 @@
+"""Remembered fixes, and their file."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import ipy_cudadiag as cd
+from ipy_cudadiag.api import changes
+
+from .support import native
+from .support.native import WINDOWS
+
+
+@pytest.fixture
+def file(world):
+    return world.root / "config" / "fixes.json"
+
+
+@pytest.fixture
+def remembered(world):
+    """A package with a remembered fix that is not applied; returns the library that it uses."""
+    dependency = native.library(
+        world.site / "nvidia" / "Zoë" / ("bin" if WINDOWS else "lib") / world.name("dep")
+    )
+    module = native.extension(
+        world.package("thing", "from . import _core"), "_core", [dependency.name]
+    )
+    world.record("thing", "1.0", "thing")
+    changes.remember(cd.diagnose(module).findings[0].fixes[0])
+    return dependency
+
+
+def test_a_new_process_gets_the_fix_until_it_is_forgotten(world, remembered):
+    assert world.python("fixes = cd.apply_remembered(); import thing; answer(len(fixes))") == [1]
+    done = world.cli("run", "-c", "import thing")
+    assert done.returncode == 0 and done.stdout.startswith("cudadiag: applied 1 remembered fix")
+    assert (
+        remembered.parent.name
+        in json.loads(world.cli("fixes", "--json").stdout)["fixes"][0]["code"]
+    )
+    assert world.cli("forget").stdout == "Forgot 1 fix.\n"
+    assert world.cli("run", "-c", "import thing").returncode == 1
+
+
+def test_format_1_opens(world, file, capsys):
+    """This text stands for what users have stored. It must never be changed to suit the code."""
+    entry = """{"summary": "Use CUDA", "steps": [{"action": "set", "value": "/cuda", "name": "CUDA_HOME"}],
+                "files": {%s: []}, "packages": {"torch": null}}""" % json.dumps(str(world.root))  # noqa: UP031
+    native.write(
+        file,
+        f'{{"format": 1, "environments": {{{json.dumps(os.path.normcase(sys.prefix))}: [{entry}]}}}}',
+    )
+    assert [fix.summary for fix in cd.apply_remembered()] == ["Use CUDA"] and os.environ[
+        "CUDA_HOME"
+    ] == "/cuda"
+    cd.apply_remembered()
+    assert capsys.readouterr().out.count("applied") == 1
+
+
+@pytest.mark.parametrize("change", ["gone", "changed", "upgraded", "torch"])
+def test_a_stale_fix_is_skipped_with_a_note(world, remembered, capsys, change):
+    if change == "gone":
+        remembered.unlink()
+    elif change == "changed":
+        remembered.write_bytes(remembered.read_bytes()[:1100])
+    elif change == "upgraded":
+        (world.site / "thing-1.0.dist-info").rename(world.site / "thing-2.0.dist-info")
+    else:
+        world.torch()
+    assert cd.apply_remembered() == [] and "skipped a remembered fix" in capsys.readouterr().out
+
+
+def test_another_environment_is_left_alone(world, remembered, file):
+    before = json.loads(file.read_text())
+    world.monkeypatch.setattr(sys, "prefix", str(world.root))
+    assert cd.apply_remembered() == [] and changes.forget().startswith("No fixes")
+    assert json.loads(file.read_text()) == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_the_file_as_editors_save_it(remembered, file, encoding):
+    before = changes.remembered()
+    text = json.dumps(json.loads(file.read_text()), ensure_ascii=False, indent=2).replace(
+        "\n", "\r\n"
+    )
+    file.write_bytes(text.encode(encoding))
+    assert changes.remembered() == before
+
+
+@pytest.mark.parametrize("content", ['{"format": 1, "envir', "", "[]", '{"format": 2}', "code"])
+def test_a_damaged_or_newer_file_is_reported_and_left_as_it_is(
+    world, remembered, file, capsys, content
+):
+    content = (
+        file.read_text().replace('"action": "', '"action": "exec ')
+        if content == "code"
+        else content
+    )
+    file.write_text(content)
+    assert cd.apply_remembered() == [] and "left as it is" in capsys.readouterr().out
+    for action in (
+        changes.forget,
+        lambda: changes.remember(cd.diagnose("thing").findings[0].fixes[0]),
+    ):
+        with pytest.raises(cd.FixError, match="left as it is"):
+            action()
+    assert file.read_text() == content
+
+
+def test_kernels_that_remember_at_once_lose_nothing(world):
+    code = """
+import sys
+from ipy_cudadiag.api import changes
+from ipy_cudadiag.model import Fix, Step
+print(flush=True); sys.stdin.read()
+for n in range(15):
+    changes.remember(Fix("x", "", True, (Step("set", f"{sys.argv[1]}{n}", "X"),)))
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    children = [
+        subprocess.Popen([sys.executable, "-c", code, who], env=world.environment(), **pipes)
+        for who in "abc"
+    ]
+    for child in children:
+        child.stdout.readline()
+    for child in children:
+        child.stdin.close()
+    assert [child.wait() for child in children] == [0] * 3 and len(changes.remembered()) == 45
+
+
+def test_the_file_is_never_in_the_working_folder(world):
+    from ipy_cudadiag.config import fixes_file
+
+    world.monkeypatch.chdir(world.root)
+    world.setenv(IPY_CUDADIAG_HOME="", APPDATA="", XDG_CONFIG_HOME=".")
+    assert fixes_file().startswith(os.path.expanduser("~")) and str(world.root) not in fixes_file()
