@@ -103,9 +103,17 @@ def main() -> int:
         return 1
     packages = ["ipykernel<7", "nvidia-cuda-runtime-cu12==12.9.79", str(PROJECT)]
     python = create_python(CACHE / "windows-kernel", "3.12", packages)
+    check = subprocess.run(  # install no kernel that this Wine cannot start
+        ["wine", str(python), "-c", "import ipykernel, ipy_cudadiag; print('ready')"],
+        env={**os.environ, **WINE_ENV},
+        input=b"",
+        capture_output=True,
+    )
+    if b"ready" not in check.stdout:
+        print(f"No Windows kernel: {check.stderr.decode(errors='replace')}", file=sys.stderr)
+        return 1
     kernels = Path(sys.prefix) / "share" / "jupyter" / "kernels"
     write_kernelspec(kernels / "windows", launcher(python), "Windows Python (Wine)", WINE_ENV)
-    run("sh", "-c", "wineserver -k || true", env=WINE_ENV)
     return 0
 
 

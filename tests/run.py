@@ -3,6 +3,7 @@
 python tests/run.py                    the everyday tier
 python tests/run.py --all              also the big real wheels, and more Pythons
 python tests/run.py --on NAME -- ARGS  one Python, with arguments for pytest
+python tests/run.py --benchmark        the benchmark instead of the tests
 """
 
 import argparse
@@ -123,10 +124,17 @@ def main():
     parser.add_argument(
         "--no-skips", action="store_true", help="fail where a test or tier cannot run"
     )
+    parser.add_argument("--benchmark", action="store_true")
     parser.add_argument("--on", choices=PYTHONS, action="append")
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
     enter_own_environment()
+    if options.benchmark:
+        return subprocess.call(
+            [sys.executable, "-m", "tests.benchmark", *options.arguments],
+            cwd=PROJECT,
+            env={**os.environ, "PYTHONPATH": "binder"},
+        )
     if options.no_skips:
         os.environ["IPY_CUDADIAG_NO_SKIPS"] = "1"
     names = options.on or [n for n, (everyday, _) in PYTHONS.items() if everyday or options.all]

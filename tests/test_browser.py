@@ -49,9 +49,9 @@ def test_a_click_fixes_the_kernel_and_the_verdict_outlives_it(world, kernel):
         lab.run_cell(page, 0)
         cell = lab.run_cell(page, 1)
         cell.get_by_role("checkbox").click()
-        cell.get_by_text("kernel32.dll" if system == "windows" else "libc.so.6").locator(
-            "visible=true"
-        ).wait_for()
+        cell.get_by_text(
+            "api-ms-win-core-file-l1-1-0" if system == "windows" else "libc.so.6"
+        ).locator("visible=true").wait_for()
         picture(cell, f"{kernel}-before")
         cell.get_by_role("button", name="Apply and re-run").click()
         cell.locator(".widget-output").get_by_text("version 12090").wait_for()

@@ -119,6 +119,9 @@ def _fix(number: str) -> None:
             "There is no report yet. Run the code that fails, or %cudadiag check NAME."
         )
     fixes = report._diagnosis.live_fixes
+    if report.ok and not fixes:  # as after a click on the button
+        print("There is nothing left to fix.")
+        return
     if number and fixes and number not in map(str, range(1, len(fixes) + 1)):
         raise UsageError(f"The last report has no fix {number!r}; it has {len(fixes)}.")
     fix = changes.apply(fixes[int(number) - 1]) if number and fixes else report.apply()

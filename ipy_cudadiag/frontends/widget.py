@@ -131,7 +131,13 @@ class Panel:
             lines = self._source.strip().split("\n")
             first = f"<code>{html.safe(lines[0][:80])}</code>"
             more = f" and {len(lines) - 1} more line{'s' * (len(lines) > 2)}" if lines[1:] else ""
-            rows.append(self._html(html.fold(f"A re-run runs {first}{more}", html.pre(lines))))
+            rows.append(
+                self._html(
+                    html.fold(
+                        f"A re-run runs the whole cell that failed: {first}{more}", html.pre(lines)
+                    )
+                )
+            )
         return rows
 
     def _table(self) -> list[Any]:
@@ -145,7 +151,7 @@ class Panel:
                 parts.append(self._html("".join(lines), margin=gutter))
                 continue
             label = "Preload" if fix._steps[0].action == "preload" else "Add folder"
-            layout = {"flex": f"0 0 {_BUTTON_COLUMN}", "margin": "0", "height": "22px"}
+            layout = {"flex": f"0 0 {_BUTTON_COLUMN}", "margin": "1px 0"}
             for line in lines:
                 action = partial(self._apply, fix)
                 button = self._button(label, fix.code, action, layout=layout)

@@ -76,7 +76,9 @@ class WindowsLoader(Loader):
         if _API_SET.match(name):  # an alias, never a file to look for
             listed = self.process.api_sets
             known = not listed or name.lower().rpartition("-")[0] in listed
-            return Match(rule="an API set" if known else UNKNOWN_API_SET, provided=True)
+            return Match(
+                rule="part of Windows (an API set)" if known else UNKNOWN_API_SET, provided=True
+            )
         return super().already_loaded(name)
 
     def search(self, node: Node) -> Match:
@@ -88,7 +90,7 @@ class WindowsLoader(Loader):
                 ):
                     return Match(rule=f"the side-by-side assembly {assembly}", provided=True)
         if node.name.lower() in self.process.known_dlls:
-            return Match(rule="KnownDLLs", provided=True)
+            return Match(rule="part of Windows (KnownDLLs)", provided=True)
         return self.first(self.in_places(node.name, node.places))
 
     def places(self, load: Load, parent: Node | None) -> Sequence[Place]:

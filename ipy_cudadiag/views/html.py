@@ -15,8 +15,8 @@ from . import common, markdown
 _BARS = {"error": "#d9453d", "warning": "#d98e04", "note": "#8a8a8a", "ok": "#2e9e5b"}
 _MONO = "font-family:var(--jp-code-font-family,monospace),monospace;font-size:12.5px"
 _RULE = "border-bottom:1px solid rgba(128,128,128,.25)"
-_WIDTHS = (34, 17, 12, 37)
-_SHORT = 46
+_WIDTHS = (36, 17, 11, 36)
+_SHORT = 36
 
 
 def safe(text: str) -> str:

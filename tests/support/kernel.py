@@ -3,10 +3,12 @@
 import queue
 import re
 import subprocess
+import sys
 import time
 from dataclasses import dataclass, field
 
 from jupyter_client import KernelManager
+from jupyter_client.kernelspec import KernelSpec
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -30,9 +32,16 @@ class Cell:
 
 
 class Kernel:
-    def __init__(self, env, cwd):
-        self.manager = KernelManager(kernel_name="")  # this Python's own ipykernel
-        self.manager._kernel_spec = self._spec()
+    def __init__(self, env, cwd, launcher=None):
+        self.manager = KernelManager()
+        argv = [
+            *(launcher or [sys.executable]),
+            "-m",
+            "ipykernel_launcher",
+            "-f",
+            "{connection_file}",
+        ]
+        self.manager._kernel_spec = KernelSpec(argv=argv)
         self.manager.start_kernel(
             env=env, cwd=str(cwd), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
@@ -40,13 +49,6 @@ class Kernel:
         self.client.start_channels()
         self.client.wait_for_ready(120)
         self.buttons = {}  # comm id -> label
-
-    @staticmethod
-    def _spec():
-        from ipykernel.kernelspec import get_kernel_dict
-        from jupyter_client.kernelspec import KernelSpec
-
-        return KernelSpec(**get_kernel_dict())
 
     def run(self, code):
         request = self.client.execute(code, stop_on_error=False)

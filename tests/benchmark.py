@@ -1,0 +1,249 @@
+"""Measures the package beside its peers. Run `python tests/run.py --all` once first.
+
+    python tests/run.py --benchmark
+
+It needs Wine, and Debian's pax-utils for lddtree. Every figure is a median.
+"""
+
+import ast
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import wine_kernel
+
+from .support import native, pythons, wheels
+from .support.kernel import Kernel
+from .support.pythons import to_windows
+from .support.world import PROJECT, toolkit_of_real_wheels
+
+RUNS = 7
+PEERS = wheels.CACHE / "peers"
+DGL = wheels.folder("dgl", "windows")
+WINE = "windows-3.8"
+
+
+def wine_env(*paths):
+    path = ";".join(map(to_windows, [*paths, PROJECT]))
+    toolkit = to_windows(toolkit_of_real_wheels())
+    return {
+        **os.environ,
+        **pythons.variables(WINE),
+        "PYTHONPATH": path,
+        "WINEPATH": toolkit,
+        "DGLBACKEND": "pytorch",
+    }
+
+
+def linux_env(*paths, **more):
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, [*paths, PROJECT])), **more}
+
+
+def output(command, env):
+    done = subprocess.run(
+        list(map(str, command)), env=env, input=b"", capture_output=True, cwd=tempfile.gettempdir()
+    )
+    return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def wall(*jobs):
+    """Seconds for each (command, environment, text that it must print), taking turns."""
+    times = []
+    for _ in range(RUNS + 1):
+        times.append([])
+        for command, env, expected in jobs:
+            started = time.perf_counter()
+            printed = output(command, env)
+            times[-1].append(time.perf_counter() - started)
+            assert expected in printed, printed
+    return [median(column) for column in zip(*times[1:])]
+
+
+def medians(measure):
+    measure()  # warms the disk cache
+    return [median(column) for column in zip(*(measure() for _ in range(RUNS)))]
+
+
+def in_a_kernel(env, cells, launcher=None):
+    kernel = Kernel(env, tempfile.gettempdir(), launcher)
+    try:
+        return ast.literal_eval([kernel.run(cell) for cell in cells][-1].result)
+    finally:
+        kernel.close()
+
+
+def row(work, ours, peer, theirs, target, unit="ms"):
+    scale, ratio = {"ms": 1e3, "µs": 1e6}[unit], ours / theirs
+    verdict = "met" if ratio <= target else "**not met**"
+    print(
+        f"| {work} | {ours * scale:,.1f} {unit} | {peer}: {theirs * scale:,.1f} {unit} | {ratio:.3g} | {target:g} | {verdict} |",
+        flush=True,
+    )
+
+
+def windows():
+    if not PEERS.exists():
+        wine_kernel.install(PEERS, "3.8", ["dll-diagnostics", "delvewheel", "setuptools<80"])
+    python, dll = pythons.command(WINE), to_windows(DGL / "dgl" / "dgl.dll")
+    check, needed, deps = wall(
+        ([*python, "-m", "ipy_cudadiag", "check", dll], wine_env(DGL), "not-searched"),
+        ([*python, "-m", "delvewheel", "needed", dll], wine_env(PEERS), "cublas64_11.dll"),
+        (
+            [*python, "-c", "from dlldiag.main import main; main()", "deps", dll],
+            wine_env(PEERS),
+            "cublas64_11.dll",
+        ),
+    )
+    stamp = (
+        "get_ipython().events.register('post_run_cell', lambda _: t.append(time.perf_counter()))"
+    )
+    cells = [
+        f"import time\nt = []\n{stamp}\n%load_ext ipy_cudadiag\n{stamp}",
+        "t.clear()\nimport dgl",
+        "[t[1] - t[0]]",
+    ]
+    (report,) = medians(
+        lambda: in_a_kernel(wine_env(DGL), cells, wine_kernel.launcher(pythons.executable(WINE)))
+    )
+    row("dgl, failure to report", report, "`dlldiag deps`", deps, 0.1)
+    row("`cudadiag check dgl.dll`", check, "`delvewheel needed`", needed, 1.5)
+
+
+def torch():
+    site = wheels.folder("science")
+    path = site / "torch" / "lib" / "libtorch_python.so"
+    ldd, lddtree = wall(
+        (["ldd", "-r", path], None, "libc10"),
+        (["lddtree", path], {**os.environ, "PATH": "/usr/bin:/bin"}, "libc10"),
+    )
+    timed = f"s = time.perf_counter(); assert cd.diagnose({str(path)!r}).ok; t.append(time.perf_counter() - s)"
+    cells = ["%load_ext ipy_cudadiag\nimport time, ipy_cudadiag as cd\nt = []", timed, timed, "t"]
+    first, again = medians(lambda: in_a_kernel(linux_env(site), cells))
+    row("`libtorch_python.so`, first time", first, "`ldd -r`", ldd, 10)
+    row("`libtorch_python.so`, again", again, "`ldd -r`", ldd, 1)
+    print(f"| (for scale) | | `lddtree`, without symbols: {lddtree * 1e3:,.1f} ms | | | |")
+
+
+def idle_cost():
+    script = """
+import time
+t0 = time.perf_counter(); import IPython; t1 = time.perf_counter()
+shell = IPython.InteractiveShell.instance()
+t2 = time.perf_counter(); shell.run_line_magic("load_ext", "ipy_cudadiag"); t3 = time.perf_counter()
+print([t3 - t2, t1 - t0])
+"""
+    load, ipython = medians(
+        lambda: ast.literal_eval(output([sys.executable, "-c", script], linux_env()))
+    )
+    row("`%load_ext`", load, "`import IPython`", ipython, 0.05)
+    kernel = Kernel(linux_env(), tempfile.gettempdir())
+    stamp = (
+        "get_ipython().events.register('post_run_cell', lambda _: t.append(time.perf_counter()))"
+    )
+    kernel.run(f"import time, statistics\nt = []\n{stamp}\n%load_ext ipy_cudadiag\n{stamp}")
+    kernel.run("t.clear()")
+    cells = []
+    for _ in range(500):
+        started = time.perf_counter()
+        kernel.run("pass")
+        cells.append(time.perf_counter() - started)
+    hook = float(kernel.run("statistics.median(b - a for a, b in zip(t[::2], t[1::2]))").result)
+    kernel.close()
+    row("The hook, on a cell that succeeds", hook, "an empty cell", median(cells), 0.02, "µs")
+
+
+def memory():
+    script = """
+import glob, os, sys, psutil
+def peak():
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+before = peak()
+import ipy_cudadiag as cd
+files = glob.glob(os.path.join(sys.argv[1], "nvidia", "*", "*", "*.dll" if sys.platform == "win32" else "*.so.*"))
+reports = [cd.diagnose(file) for file in files]
+print([peak() - before, sum(map(os.path.getsize, files))])
+"""
+    for system, python, env, name in (
+        ("linux", [sys.executable], linux_env, str),
+        ("windows", pythons.command(WINE), wine_env, to_windows),
+    ):
+        site = wheels.folder("cu11", system)
+        added, size = ast.literal_eval(
+            output([*python, "-c", script, name(site)], env(site)).strip()
+        )
+        verdict = "met" if added < 60e6 else "**not met**"
+        print(
+            f"| Peak memory added, {size / 1e9:.1f} GB of {system.title()} libraries | {added / 1e6:.0f} MB | | | 60 MB | {verdict} |"
+        )
+
+
+def scaling():
+    script = """
+import sys, time, ipy_cudadiag as cd
+cd.diagnose(sys.argv[2])  # the imports
+started = time.perf_counter(); report = cd.diagnose(sys.argv[1]); print([time.perf_counter() - started])
+assert report.findings[0].code == "missing"
+"""
+
+    def libraries(root, count):
+        template = native.so(
+            root / "libn00000.so", ["libn11111.so", "libn22222.so"], runpath="$ORIGIN"
+        ).read_bytes()
+        for n in range(count):
+            names = {
+                b"n00000": n,
+                b"n11111": min(2 * n + 1, count),
+                b"n22222": min(2 * n + 2, count),
+            }
+            content = template
+            for old, number in names.items():
+                content = content.replace(old, b"m%05d" % number)
+            native.write(root / f"libm{n:05}.so", content)
+        return root / "libm00000.so", {}
+
+    def folders(root, count):
+        paths = [native.write(root / str(n) / f"lib{n}.so", "").parent for n in range(count)]
+        joined = ":".join(str(path.relative_to(tempfile.gettempdir())) for path in paths)
+        return "libgone.so", {"PATH": joined, "LD_LIBRARY_PATH": joined}
+
+    def packages(root, count):
+        for n in range(count):
+            native.write(
+                root / f"p{n}-1.0.dist-info" / "RECORD",
+                "".join(f"p{n}/m{i}.py,,\n" for i in range(100)) + f"p{n}/lib{n}.so,,\n",
+            )
+            native.write(root / f"p{n}" / f"lib{n}.so", "")
+        return "libgone.so", {"PYTHONPATH": f"{root}:{PROJECT}"}
+
+    for make, title, few in (
+        (libraries, "libraries", 100),
+        (folders, "PATH entries", 500),
+        (packages, "packages", 200),
+    ):
+        times = []
+        for count in (few, 10 * few):
+            with tempfile.TemporaryDirectory() as root:
+                target, variables = make(Path(root), count)
+                command = [
+                    sys.executable,
+                    "-c",
+                    script,
+                    target,
+                    native.so(Path(root) / "warm" / "libwarm.so"),
+                ]
+                times += medians(lambda: ast.literal_eval(output(command, linux_env(**variables))))  # noqa: B023
+        row(f"{10 * few:,} {title}", times[1], f"{few}", times[0], 12)
+
+
+if __name__ == "__main__":
+    print("| Work | Ours | Against | Ratio | Target | |\n|---|---|---|---|---|---|")
+    with pythons.wine_running():
+        for part in (windows, torch, idle_cost, memory, scaling):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part()

@@ -1,0 +1,171 @@
+"""The project as a user gets it: a wheel, a git URL, the README's first command, Binder."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from .support import lab, native
+from .support.native import WINDOWS
+from .support.world import PROJECT
+
+pytestmark = [pytest.mark.host, pytest.mark.big]
+CLEAN = {
+    name: value
+    for name, value in os.environ.items()
+    if not re.match("PYTHON|PYTEST|IPY_|CUDA|JUPYTER", name)
+}
+
+# For each notebook: the first finding of each report that it shows, and its last result.
+TUTORIALS = {
+    "01_quickstart": (["not-searched"], "12090"),
+    "02_why_path_doesnt_help": (["not-searched", "shadowed", "already-loaded"], "42"),
+    "03_silent_cpu_fallback": (["missing|wrong-version", "missing"], "['CPUExecutionProvider']"),
+    "04_building_extensions": (["bad-variable", "OK", r"[\w-]+"], None),
+    "05_on_windows": (["not-searched"], "12090"),
+}
+
+
+def run(*command, env=CLEAN, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        **options,
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def copy_of_the_project(folder):
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=PROJECT).splitlines():
+        if (PROJECT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(PROJECT / name, folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_elsewhere_it_does_its_main_job(world, source):
+    project = copy_of_the_project(world.root / "project")
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--installer=uv", project)
+        (requirement,) = project.glob("dist/*.whl")
+        assert "ipy_cudadiag/py.typed" in zipfile.ZipFile(requirement).namelist()
+    else:
+        for step in (
+            "init",
+            "add .",
+            "-c user.name=test -c user.email=test@example.com commit -m test",
+        ):
+            run("git", *step.split(), cwd=project)
+        requirement = f"git+{project.as_uri()}"
+    scripts = world.root / "venv" / ("Scripts" if WINDOWS else "bin")
+    run(sys.executable, "-m", "venv", scripts.parent)
+    run(scripts / "python", "-m", "pip", "install", "--no-compile", requirement)
+    _, dependency = world.unsearched()
+    native.extension(world.package("thing", "from . import _core"), "_core", [dependency.name])
+    env = {**CLEAN, "PYTHONPATH": str(world.site), "IPYTHONDIR": str(world.root / "ipython")}
+    shown = run(
+        scripts / "ipython",
+        "--ext=ipy_cudadiag",
+        "-c",
+        "%cudadiag run --fix import thing",
+        env=env,
+        cwd=world.site,
+    )
+    assert "Applied:" in shown and "OK:" in shown
+    assert "will load" in run(scripts / "cudadiag", "check", dependency, cwd=world.site)
+
+
+def test_the_readmes_first_command_opens_the_quickstart(world):
+    project = copy_of_the_project(world.root / "project")
+    python, script = re.search(
+        r"```\w*\n(.*)", (project / "README.md").read_text(encoding="utf-8")
+    )[1].split()
+    assert python == "python"
+    env = {**CLEAN, "IPY_CUDADIAG_HOME": str(world.root / "config")}
+    with lab.open_notebook(
+        world, [sys.executable, project / script], "01_quickstart.ipynb", env, height=1600
+    ) as page:
+        lab.run_cell(page, 0)
+        cell = lab.run_cell(page, 1)
+        cell.get_by_role("button", name="Apply and re-run").click()
+        cell.locator(".widget-output").get_by_text("CUDA runtime version: 12090").wait_for()
+        assert "nothing left to fix" in lab.run_cell(page, 2).inner_text()
+
+
+@pytest.fixture(scope="module")
+def binder():
+    """Runs a command where Binder's steps have run: in a new home, and not as root."""
+    if not shutil.which("micromamba") or not shutil.which("wine"):
+        pytest.skip("micromamba or wine not found")
+    home = Path(tempfile.mkdtemp(prefix="binder-"))
+    copy_of_the_project(home)
+    user = []
+    if os.geteuid() == 0:
+        run("chown", "-R", "65534:65534", home)
+        user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    env = {
+        name: value
+        for name, value in CLEAN.items()
+        if not name.startswith(("XDG", "WINE", "MAMBA", "CONDA"))
+    }
+    prefix = home / ".env"
+    env.update(
+        HOME=str(home), PATH=f"{prefix}/bin:/usr/bin:/bin", CONDA_PREFIX=str(prefix), USER="jovyan"
+    )
+
+    def as_visitor(*command):
+        # Into a file: Wine's services outlive their command, and would hold a pipe open.
+        return run(
+            *user,
+            "sh",
+            "-c",
+            '"$@" >log 2>&1; s=$?; cat log; exit $s',
+            "-",
+            *command,
+            env=env,
+            cwd=home,
+        )
+
+    try:
+        micromamba = shutil.copy(shutil.which("micromamba"), home / ".micromamba")
+        as_visitor(micromamba, "create", "-y", "-p", prefix, "-f", "binder/environment.yml")
+        assert "could not be built" not in as_visitor("binder/postBuild")
+        yield home, as_visitor
+    finally:
+        subprocess.call(
+            [*user, "wineserver", "-k"],
+            env={**env, "WINEPREFIX": f"{home}/.cache/ipy_cudadiag/wineprefix"},
+        )
+        shutil.rmtree(home, ignore_errors=True)
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("name", sorted(path.stem for path in PROJECT.glob("notebooks/*.ipynb")))
+def test_each_tutorial_runs_on_binders_set_up(binder, name):
+    home, as_visitor = binder
+    as_visitor(
+        "jupyter", "execute", "--inplace", "--startup_timeout=180", f"notebooks/{name}.ipynb"
+    )
+    cells = json.loads((home / "notebooks" / f"{name}.ipynb").read_text())["cells"]
+    outputs = [output for cell in cells for output in cell.get("outputs", ())]
+    texts = [(o["output_type"], "".join(o["data"]["text/plain"])) for o in outputs if "data" in o]
+    verdicts = [re.match(r"(OK):|Problem \[([\w-]+)\]", text) for _, text in texts]
+    found = [verdict[1] or verdict[2] for verdict in verdicts if verdict]
+    expected, result = TUTORIALS[name]
+    assert re.fullmatch(" ".join(f"({code})" for code in expected), " ".join(found)), texts
+    assert [text for kind, text in texts if kind == "execute_result"][-1:] == [result] * bool(
+        result
+    )
+    assert ("os.add_dll_directory(folder)" in str(texts)) == ("windows" in name)
