@@ -141,7 +141,8 @@ def binder():
     try:
         micromamba = shutil.copy(shutil.which("micromamba"), home / ".micromamba")
         as_visitor(micromamba, "create", "-y", "-p", prefix, "-f", "binder/environment.yml")
-        assert "could not be built" not in as_visitor("binder/postBuild")
+        log = as_visitor("binder/postBuild")
+        assert "could not be built" not in log, log[-3000:]
         yield home, as_visitor
     finally:
         subprocess.call(

@@ -121,13 +121,16 @@ def test_a_package_that_swallowed_its_load_at_import_needs_a_restart(run, load, 
 
 def test_probes_for_optional_libraries_are_no_errors(run, world):
     present = native.library(world.root / native.name("probe", 2))
-    probes = [native.name("probe", 1), str(present), world.name("optional")]
+    probes = [
+        native.name("probe", 1),
+        str(present),
+        world.name("optional"),
+        native.name("cutensor", 2),
+    ]
     run(
         f"%%cudadiag\nfor name in {probes!r}:\n    try: ctypes.CDLL(name)\n    except OSError: pass"
     )
-    assert cd.last_report().ok and [f.library for f in cd.last_report().findings] == [
-        world.name("optional")
-    ]
+    assert cd.last_report().ok and [f.library for f in cd.last_report().findings] == probes[2:]
 
 
 @pytest.mark.windows

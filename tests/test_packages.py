@@ -49,7 +49,7 @@ def test_a_module_that_the_import_does_not_reach_is_only_a_warning(world):
     assert codes(cd.diagnose("thing._plugin")) == ["missing"]
 
 
-def torch_extension(world, package, needs, cuda="12.1"):
+def torch_extension(world, package, needs, cuda="12.1", pin="2.0.1"):
     library(world.torch(cuda=cuda) / "lib" / C10, exports=["_ZN3c105ErrorC2Enew"])
     world.record("torch", "2.1.0", "torch")
     folder = world.package(
@@ -57,7 +57,7 @@ def torch_extension(world, package, needs, cuda="12.1"):
         "try:\n    from . import _C\nexcept ImportError:\n    pass\nraise RuntimeError('no operator')",
     )
     native.extension(folder, "_C", needs)
-    world.record(package, "0.15", package, requires=["torch (==2.0.1)"])
+    world.record(package, "0.15", package, requires=[f"torch (=={pin})"])
 
 
 def test_r38_an_extension_built_for_another_torch(world):
@@ -82,7 +82,7 @@ def test_an_unrelated_error_in_a_gpu_package_is_not_blamed_on_the_driver(world):
 
 
 def test_r41_a_cpu_build_is_an_error_only_where_cuda_is_needed(world):
-    torch_extension(world, "xformers", [C10_CUDA], cuda=None)
+    torch_extension(world, "xformers", [C10_CUDA], cuda=None, pin="2.1.0")
     assert cd.diagnose("torch").ok and codes(cd.diagnose("torch"), "warning") == ["cpu-only-build"]
     assert codes(cd.diagnose(AssertionError("Torch not compiled with CUDA enabled"))) == [
         "cpu-only-build"
@@ -120,7 +120,7 @@ def test_a_recorded_file_that_is_gone(world):
         "build_info = OrderedDict([('cuda_version', '11.2'), ('cudnn_version', '8')])",
     ],
 )
-def test_r15_tensorflow_names_no_library_so_its_build_does(world, info):
+def test_r08_r15_tensorflow_names_no_library_so_its_build_does(world, info):
     world.package("tensorflow")
     native.write(world.site / "tensorflow" / "python" / "platform" / "build_info.py", info)
     stems = {
@@ -135,6 +135,10 @@ def test_r15_tensorflow_names_no_library_so_its_build_does(world, info):
     report = cd.explain("W tensorflow/gpu_device.cc:2251] Cannot dlopen some GPU libraries.")
     assert report.findings[0].code == "not-searched" and len(report.findings[0].libraries) == 7
     assert report.findings[0].fixes[0].live
+    # One named library is the error; the fix also covers those that TensorFlow asks for next.
+    named = cd.explain(f"Could not load dynamic library '{name('cufft', 10)}'; dlerror: x")
+    assert errors(named) == [["not-searched", [name("cufft", 10)]]]
+    assert set(named.findings[0].fixes[0]._files) == set(report.findings[0].fixes[0]._files)
 
 
 def test_r09_r23_ctranslate2_loads_cublas_by_name(world):

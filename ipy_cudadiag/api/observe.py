@@ -28,6 +28,8 @@ def report_on(
         known = {name for load in loads for name in (basename(load.name), load.culprit)}
         stems = {name.partition(".")[0] for name in known}
         if basename(request.name) not in known and not (request.module and request.name in stems):
-            loads.append(request._replace(severity="warning") if raised.loads else request)
+            loads.append(
+                request._replace(severity="warning") if raised.loads or raised.symptoms else request
+            )
     failure = raised._replace(loads=tuple(loads), symptoms=raised.symptoms + printed.symptoms)
     return questions.of_exception(error, failure) if error else questions.of_failure(failure)

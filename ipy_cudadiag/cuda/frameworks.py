@@ -88,8 +88,7 @@ FRAMEWORKS = (
     ),
     Framework(
         "cupy",
-        wheels="windows linux",
-        toolkit=("bin", "bin/x64", "lib64"),
+        toolkit=("bin", "bin/x64"),
         has_ptx=True,
         builds=tuple((major, f"cupy-cuda{major}x") for major in ("11", "12", "13")),
     ),
@@ -134,6 +133,7 @@ FRAMEWORKS = (
         "jax",
         has_ptx=True,
         plug_ins="jax_cuda*_plugin",
+        by_name=("cudart", "cublas", "cufft", "cusolver", "cusparse"),
         wheels="linux",
         gpu_advice='On Linux or WSL, install "jax[cuda12]". JAX has no GPU build for Windows.',
     ),

@@ -26,10 +26,11 @@ def asker(node: Node) -> Node | None:
     return node.parent or node.load.origin
 
 
-def _top(nodes: Sequence[Node]) -> str:
-    """The file that was asked for, unless it is the culprit itself."""
-    above = [list(ancestors(node))[-1:] for node in nodes[:1]]
-    return above[0][0].name if above[0] else ""
+def _top(repair: Repair, nodes: Sequence[Node]) -> str:
+    """What was asked for, unless it is the culprit itself. A module goes by its package's name."""
+    packages, path = repair.machine.packages, _asker_path(nodes)
+    is_module = packages.is_extension(path) and not basename(path).startswith("lib")
+    return (packages.package_of(path) if is_module else "") or basename(path)
 
 
 def _asker_path(nodes: Sequence[Node]) -> str:
@@ -65,7 +66,7 @@ def _described(repair: Repair, nodes: Sequence[Node]) -> str:
 
 
 def _sentence(repair: Repair, nodes: Sequence[Node], predicate: str) -> str:
-    what, top, many = _described(repair, nodes), _top(nodes), len(names(nodes)) > 1
+    what, top, many = _described(repair, nodes), _top(repair, nodes), len(names(nodes)) > 1
     verb = "are" if many else "is"
     if not top:
         return f"{what} {verb} {predicate}."
@@ -232,7 +233,9 @@ def wrong_version(repair: Repair, nodes: Sequence[Node], severity: Severity) -> 
             present.setdefault(product, {}).setdefault(version or "in another version", copy.path)
     has = listed(f"{product} {version}" for product in present for version in present[product])
     verb = (
-        f"{_top(nodes)} was built for" if _top(nodes) else f"{listed(names(nodes), 2)} belongs to"
+        f"{_top(repair, nodes)} was built for"
+        if _top(repair, nodes)
+        else f"{listed(names(nodes), 2)} belongs to"
     )
     summary = f"{verb} {listed(wanted.values())}, but this machine has {has}."
     evidence = [f"It needs {listed(names(nodes), 8)}; another version cannot stand in."]

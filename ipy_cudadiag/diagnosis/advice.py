@@ -8,6 +8,7 @@ from typing import Iterable, Sequence
 from ..cuda import catalogue, runtimes
 from ..cuda.builds import Build
 from ..cuda.catalogue import BUILTINS, CUDART, CUDNN, NVRTC, TENSORRT, Known
+from ..cuda.frameworks import BY_MODULE
 from ..cuda.machine import Machine
 from ..disk import numbers, read_text
 from ..model import Fix
@@ -101,6 +102,7 @@ def _likely_era(machine: Machine, eras: tuple[str, ...]) -> str:
     """Where the names allow several CUDA versions, the one that the machine has."""
     installed = [machine.cuda_of(copy.path) for copy in machine.other_versions("cudart64_0.dll")]
     installed += [toolkit.version for toolkit in machine.installs.toolkits]
+    installed[:0] = [build.cuda for build in map(machine.build, BY_MODULE) if build]
     choices = eras or catalogue.ERAS
     preferred = [*(catalogue.era_of(version) for version in installed if version), "12"]
     return next((era for era in preferred if era in choices), choices[-1])

@@ -9,7 +9,7 @@ from typing import Iterator, Sequence
 
 from .. import binaries
 from ..cuda import catalogue, driver
-from ..cuda.frameworks import BY_MODULE
+from ..cuda.frameworks import BY_MODULE, FRAMEWORKS
 from ..cuda.machine import Machine
 from ..disk import basename, os_path
 from ..model import STANDARD, Diagnosis, Failure, Finding, LoadRequest, Symptom
@@ -120,6 +120,16 @@ def _loads(machine: Machine, requests: list[LoadRequest], failure: Failure) -> D
             process = Package(machine, package).prepare(process, requests)
         elif package in BY_MODULE and package != "torch":
             process = Package(machine, package).shared_first(process)
+    # A framework that asks for one library by name will want its others too.
+    for framework in FRAMEWORKS:
+        in_play = framework.module in process.modules or any(r.final for r in requests)
+        wanted = (
+            Package(machine, framework.module).by_name() if in_play and framework.by_name else ()
+        )
+        callers = {request.name: request for request in wanted}
+        if any(request.name in callers for request in requests):
+            requests = [r._replace(callers=callers.pop(r.name, r).callers) for r in requests]
+            requests += [request._replace(severity="warning") for request in callers.values()]
     # A part of cuDNN or NVRTC is asked for by its front library, which will want the others too.
     for path in process.loaded:
         owned = [

@@ -12,7 +12,6 @@ from typing import Iterator, Sequence
 
 from .. import binaries, limits
 from ..cuda import catalogue
-from ..cuda.builds import Build
 from ..cuda.frameworks import BY_MODULE, Framework
 from ..cuda.machine import Machine
 from ..disk import basename, per_file_state, read_text
@@ -101,23 +100,26 @@ class Package:
         return self.machine.packages.is_extension(path) and not plain_library
 
     def requests(self) -> list[LoadRequest]:
-        machine, framework = self.machine, self.framework
-        if framework.entries:
-            requests = [
-                LoadRequest(
-                    path,
-                    entry.flags,
-                    severity=entry.severity,
-                    later=entry.later,
-                    shares_symbols=entry.shares_symbols,
-                    retries_with_path=self.top == "torch",
-                )
-                for path, entry in machine.entries(framework, self.folder)
-            ]
-            target = machine.packages.locate(self.name) or ""
-            if machine.packages.is_extension(target):
-                requests.append(LoadRequest(target))
-            return requests + list(self._by_name(machine.build(self.top)))
+        by_path = self._from_table() if self.framework.entries else self._from_source()
+        return [*by_path, *self.by_name()]
+
+    def _from_table(self) -> list[LoadRequest]:
+        requests = [
+            LoadRequest(
+                path,
+                entry.flags,
+                severity=entry.severity,
+                later=entry.later,
+                shares_symbols=entry.shares_symbols,
+                retries_with_path=self.top == "torch",
+            )
+            for path, entry in self.machine.entries(self.framework, self.folder)
+        ]
+        target = self.machine.packages.locate(self.name) or ""
+        return requests + [LoadRequest(target)] * self.machine.packages.is_extension(target)
+
+    def _from_source(self) -> list[LoadRequest]:
+        machine = self.machine
         natives = self.natives()
         target = machine.packages.locate(self.name) or self.location
         within = [path for path in natives if path == target or machine.disk.inside(path, target)]
@@ -125,21 +127,23 @@ class Package:
         modules = list(filter(self._is_module, within))
         # The package may never load the others, or may cope if they fail.
         needed = list(self._reached) or modules or named or within
+        if self.framework.uses_torch:  # its operators, which it loads by a computed path
+            needed += [path for path in modules if basename(path).startswith("_C")]
         flags = 0 if re.search(r"winmode['\"\]]* *[=:] *0\b", self._source) else None
         shares = "RTLD_GLOBAL" in self._source
         return [
             LoadRequest(
                 path,
                 flags if path in named else None,
-                severity="error"
-                if path in needed or (framework.uses_torch and "_C" in basename(path))
-                else "warning",
+                severity="error" if path in needed else "warning",
                 shares_symbols=shares and path in named,
             )
             for path in dict.fromkeys([*named, *needed, *modules])
         ]
 
-    def _by_name(self, build: Build | None) -> Iterator[LoadRequest]:
+    def by_name(self) -> Iterator[LoadRequest]:
+        """What a framework asks for when it first uses the GPU."""
+        build = self.machine.build(self.top)
         if not build or not build.cuda:
             return
         windows = self.machine.windows
@@ -149,7 +153,7 @@ class Package:
             if stem == "cudnn" and build.cudnn:
                 name = catalogue.file_name(stem, build.cudnn.partition(".")[0], windows)
             if name:
-                yield LoadRequest(name, ALTERED, callers or (self.folder,), later=True)
+                yield LoadRequest(name, ALTERED, callers, later=True)
 
     def shared_first(self, process: Process) -> Process:
         """With the libraries loaded whose symbols the package's other libraries rely on."""
@@ -164,25 +168,7 @@ class Package:
             process = Package(machine, "torch").prepare(process, [])
         rule = f"{self.top}'s own loading code"
         first = [f for part in framework.bundled for f in machine.disk.glob(self.folder, part)]
-        last = (
-            [place.folder for place in machine.installs.wheel_folders()]
-            if process.system in framework.wheels
-            else []
-        )
-        for root in process.folders("CUDA_PATH"):
-            last += machine.installs.glob(root, " ".join(framework.toolkit))
-        if self.top == "torch" and machine.windows:
-            last += [os.path.join(place.folder, "bin") for place in machine.installs.prefixes()]
-        for plug_in in (
-            self.top,
-            *(d.name.replace("-", "_") for d in machine.packages.providers(self.location)),
-        ):
-            last += (
-                machine.disk.glob(os.path.dirname(self.location), f"{plug_in}.libs")
-                if machine.windows
-                else []
-            )
-
+        last = list(self._fallbacks(process))
         steps = []
         own = [os.path.dirname(path) for path in self.natives()] if self._source else []
         folders = list(self._mentioned_folders(process, own))
@@ -204,6 +190,21 @@ class Package:
             assumed_last=process.assumed_last + tuple(Place(folder, rule) for folder in last),
         )
         return process if any(r.shares_symbols for r in requests) else self.shared_first(process)
+
+    def _fallbacks(self, process: Process) -> Iterator[str]:
+        """Folders that the package is known to use, besides the system's search."""
+        machine, installs = self.machine, self.machine.installs
+        providers = machine.packages.providers(self.location)
+        pathfinder = any(p.requirement("cuda[-_]pathfinder") is not None for p in providers)
+        if pathfinder or process.system in self.framework.wheels:
+            yield from (place.folder for place in installs.wheel_folders())
+        for root in process.folders("CUDA_PATH"):
+            yield from installs.glob(root, " ".join(self.framework.toolkit))
+        if machine.windows:
+            if self.top == "torch":
+                yield from (os.path.join(place.folder, "bin") for place in installs.prefixes())
+            for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
+                yield from machine.disk.glob(os.path.dirname(self.location), f"{name}.libs")
 
     def _needs_torch(self, requests: Sequence[LoadRequest]) -> bool:
         if self.framework.uses_torch or re.search(r"^(import|from) torch\b", self._source, re.M):

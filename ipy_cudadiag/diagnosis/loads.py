@@ -159,9 +159,10 @@ class _Analysis:
     def _severity(self, node: Node) -> Severity:
         request, flaw = node.load.request, self.repair.flaws.get(node.actual.path)
         severity = milder(request.severity, self._ceilings.get(node.load, "error"))
-        is_cuda = catalogue.identify(node.name) or catalogue.is_driver(node.name)
-        if request.swallowed and self.codes[node] == "missing" and not node.parent and not is_cuda:
-            return "note"  # packages probe for optional libraries all the time
+        if request.swallowed and self.codes[node] == "missing":
+            known = catalogue.identify(node.name)
+            if known.component.product not in ("CUDA", "cuDNN") if known else not node.parent:
+                return "note"  # packages probe for optional libraries all the time
         return milder(severity, "warning") if flaw and not flaw.blocks else severity
 
     def _package_causes(self, nodes: list[Node], severity: Severity) -> Iterator[Finding]:

@@ -27,9 +27,8 @@ def cpu_only(build: Build, severity: Severity, who: str = "") -> Finding:
     if who:
         summary = f"{who} needs a CUDA build of {build.name}, but {build.title} is CPU-only."
     evidence = ("Installing CUDA or a driver does not change that.",)
-    return Finding(
-        "cpu-only-build", severity, summary, (), evidence, (Fix(build.framework.gpu_advice),)
-    )
+    fixes = [Fix(build.framework.gpu_advice), *[Fix(f"Or use a CPU build of {who}.")] * bool(who)]
+    return Finding("cpu-only-build", severity, summary, (), evidence, tuple(fixes))
 
 
 def mismatch(
@@ -91,7 +90,8 @@ def against_torch(
         return None
     who = machine.packages.package_of(root.match.path) or root.name
     lacking = [n for n in faulty if catalogue.is_torch(n.name) and not repair.is_cured(n)]
-    if torch.gpu is False and any("cuda" in node.name for node in lacking):
+    pinned = list(_pinned_torch(machine, machine.packages.owners(root.match.path)))
+    if torch.gpu is False and not pinned and any("cuda" in node.name for node in lacking):
         return cpu_only(torch, severity, who)
     evidence = []
     for node in lacking:
@@ -119,8 +119,7 @@ def against_torch(
         )
     if not evidence:
         return None
-    pinned = list(_pinned_torch(machine, machine.packages.owners(root.match.path)))
-    evidence += [line for line, _ in pinned]
+    evidence[:0] = [line for line, _ in pinned]
     return mismatch(
         who,
         torch.title,

@@ -95,7 +95,7 @@ def check_package(
     all_clear = (
         f"The native libraries of {name} will load."
         if requests
-        else f"{name} has no native library of its own."
+        else f"No native library was found that importing {name} would load itself."
     )
     extra = list(_package_findings(machine, package, found, needs_gpu))
     return merge([found._replace(all_clear=all_clear)], *extra)
@@ -117,7 +117,7 @@ def _package_findings(
         yield from packaging.pins(machine, package.top, "warning")
     if build and build.gpu is False and build.framework.gpu_advice and not conflicts:
         yield packaging.cpu_only(build, "warning")
-    cuda = catalogue.built_for(row.name for row in found.libraries if not row.later)
+    cuda = catalogue.built_for(row.name for row in found.libraries)
     if "driver-missing" not in codes and build and build.gpu:
         yield from drivers.findings(machine, build.title, build.cuda, needs_gpu, build)
     elif "driver-missing" not in codes and cuda:

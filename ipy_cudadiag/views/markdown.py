@@ -12,6 +12,8 @@ from ..model import Diagnosis
 from . import common, text
 
 _MOST_LINES = 40
+# An underscore inside a word is no markup, and names such as cublas64_11.dll should stay searchable.
+_MARKUP = re.compile(r"[\\`*\[\]<>&$|~#@!]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def _redactor() -> Callable[[str], str]:
@@ -59,7 +61,7 @@ def render(diagnosis: Diagnosis) -> str:
     redact = _redactor()
 
     def prose(line: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>&$|~#@!])", r"\\\1", redact(common.plain(line)))
+        return _MARKUP.sub(r"\\\g<0>", redact(common.plain(line)))
 
     def block(lines: list[str]) -> str:
         shown = [redact(line) for line in lines[:_MOST_LINES]]

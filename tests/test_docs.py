@@ -1,0 +1,85 @@
+"""Keeps the manual in step with the code."""
+
+import inspect
+import json
+import re
+
+import ipy_cudadiag as cd
+from ipy_cudadiag.cuda.frameworks import BY_MODULE
+from ipy_cudadiag.failures import messages
+from ipy_cudadiag.frontends import cli
+from ipy_cudadiag.frontends.extension import WORDS, CudaDiag
+from ipy_cudadiag.model import CODES, Diagnosis, Symptom
+
+from .support.world import PROJECT
+
+
+def page(name):
+    return (PROJECT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+
+
+def test_every_code_is_documented_in_its_order():
+    assert re.findall(r"(?m)^\| `([\w-]+)` \|", page("findings")) == list(CODES)
+
+
+def test_every_command_and_setting_is_documented():
+    text = page("commands")
+    assert set(re.findall(r"`%%?cudadiag ([a-z]+)", text)) == set(WORDS)
+    assert set(re.findall(r"%cudadiag ([a-z]+)", CudaDiag.cudadiag.__doc__)) | {"from"} == set(
+        WORDS
+    )
+    shell_words = re.search(r"\{(.*?)\}", cli._parser().format_usage())[1].split(",")
+    assert set(re.findall(r"`cudadiag ([a-z]+)", text)) == set(shell_words)
+    assert set(re.findall(r"\| `CudaDiag\.(\w+)`", text)) == set(
+        CudaDiag.class_own_traits(config=True)
+    )
+
+
+def test_every_public_name_and_json_key_is_documented():
+    text = page("interface")
+    members = [
+        name
+        for kind in (cd.Report, cd.Finding, cd.Fix)
+        for name in (*vars(kind), *getattr(kind, "__annotations__", ()))
+    ]
+    for name in (*cd.__all__, *members, *cd.Report(Diagnosis()).to_dict()):
+        assert name.startswith("_") or re.search(rf"`{name}[`(]", text), name
+    assert all(inspect.getdoc(getattr(cd, name)) for name in cd.__all__)
+
+
+def test_the_documented_file_format_is_the_real_one(world):
+    from ipy_cudadiag.fixes import store
+
+    example = json.loads(re.search(r"(?s)```json\n(.*?)```", page("interface"))[1])
+    assert example["format"] == store.FORMAT
+    ((entry,),) = example["environments"].values()
+    assert "add_dll_directory" in store._fix(entry).code
+
+
+def test_the_architecture_page_names_every_layer_and_framework():
+    text = page("architecture")
+    layers = {
+        path.stem
+        for path in (PROJECT / "ipy_cudadiag").iterdir()
+        if path.suffix in ("", ".py") and path.name[0] not in "_."
+    }
+    assert all(f"`{layer}`" in text for layer in layers) and all(name in text for name in BY_MODULE)
+    for path in re.findall(r"`(\w+/\w+\.py)`", text):
+        assert (PROJECT / "ipy_cudadiag" / path).exists()
+
+
+def test_every_symptom_has_a_meaning():
+    from ipy_cudadiag.diagnosis import hearsay
+
+    for _, kind, _ in messages.SYMPTOMS:
+        assert set(hearsay.confirming_codes(Symptom(kind, ""))) <= set(CODES)
+
+
+def test_links_lead_somewhere():
+    for file in (
+        PROJECT / "README.md",
+        *PROJECT.glob("docs/*.md"),
+        *PROJECT.glob("notebooks/*.ipynb"),
+    ):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", file.read_text(encoding="utf-8")):
+            assert (file.parent / target).exists(), (file, target)
