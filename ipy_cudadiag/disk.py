@@ -10,6 +10,7 @@ import stat
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import BinaryIO, Callable, Hashable, Iterable, TypeVar
 
 from . import limits
@@ -26,22 +27,19 @@ def os_path(path: str) -> str:
 
 
 def open_regular(path: str) -> BinaryIO:
-    """Open a regular file. An ordinary open of a FIFO would wait for ever."""
-    mode = os.stat(os_path(path)).st_mode
-    if not stat.S_ISREG(mode):
-        raise OSError(0, "it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file")
-    flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-    return os.fdopen(os.open(os_path(path), flags), "rb")
+    """Open a regular file, unbuffered. An ordinary open of a FIFO would wait for ever."""
+    if sys.platform != "win32" and not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError(0, "it is not a regular file")
+    return open(os_path(path), "rb", buffering=0)
 
 
 def read_text(path: str, limit: int = 1 << 20) -> str:
     """The start of a text file, or "" if it cannot be read."""
-    try:
-        with open_regular(path) as file:
-            size = os.fstat(file.fileno()).st_size or limit  # files in /proc claim to be empty
-            return file.read(min(size, limit)).decode("utf-8-sig", "replace")
-    except (OSError, ValueError):
-        return ""
+    data = b""
+    with suppress(OSError, ValueError), open_regular(path) as file:
+        while len(data) < limit and (more := file.read(min(limit - len(data), 1 << 20))):
+            data += more
+    return data.decode("utf-8", "replace").lstrip("\ufeff")
 
 
 def stamp(path: str) -> tuple[int, ...]:

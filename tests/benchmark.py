@@ -21,7 +21,7 @@ from .support.kernel import Kernel
 from .support.pythons import to_windows
 from .support.world import PROJECT, toolkit_of_real_wheels
 
-RUNS = 7
+RUNS = int(os.environ.get("IPY_CUDADIAG_RUNS", "7"))
 PEERS = wheels.CACHE / "peers"
 DGL = wheels.folder("dgl", "windows")
 WINE = "windows-3.8"

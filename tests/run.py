@@ -128,6 +128,9 @@ def main():
     parser.add_argument("--on", choices=PYTHONS, action="append")
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
+    os.environ.pop(
+        "PYTHONDONTWRITEBYTECODE", None
+    )  # or each of hundreds of processes compiles anew
     enter_own_environment()
     if options.benchmark:
         return subprocess.call(

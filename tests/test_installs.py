@@ -125,6 +125,9 @@ def binder():
         HOME=str(home), PATH=f"{prefix}/bin:/usr/bin:/bin", CONDA_PREFIX=str(prefix), USER="jovyan"
     )
 
+    if "SSL_CERT_FILE" in env:  # conda-forge's micromamba would trust only its own bundle
+        env["MAMBA_SSL_VERIFY"] = env["SSL_CERT_FILE"]
+
     def as_visitor(*command):
         # Into a file: Wine's services outlive their command, and would hold a pipe open.
         return run(

@@ -43,7 +43,7 @@ def test_the_same_error_after_a_fix_is_not_an_all_clear(world):
     repeat = failed_load(dependency.name)
     cd.diagnose(before).apply()
     assert cd.diagnose(before).ok
-    assert WINDOWS == (codes(cd.diagnose(repeat)) == ["unexplained"])  # on Linux it is now loaded
+    assert (codes(cd.diagnose(repeat)) == ["unexplained"]) == WINDOWS  # on Linux it is now loaded
 
 
 def test_odd_folder_names_and_a_careless_path_work_in_table_fix_and_code(world):

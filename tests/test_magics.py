@@ -223,7 +223,7 @@ STAGES = [
     "failures.exceptions.read",
     "loaders.current_process",
     "binaries.read",
-    "cuda.machine.Machine.copies",
+    "cuda.copies.Copies.of",
     "diagnosis.plan.steps_for",
     "views.text.render",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import lru_cache
 
@@ -32,6 +33,8 @@ def read(path: str, system: str) -> Binary | None:
     except Damaged as damage:
         return Binary(path, stamp, defect=str(damage))
     except OSError as error:
+        if os.path.isdir(disk.os_path(path)):  # Windows calls that "permission denied"
+            return Binary(path, stamp, defect="is a folder, not a file")
         denied = isinstance(error, PermissionError)
         return Binary(path, stamp, defect=f"cannot be read ({error.strerror})", unreadable=denied)
     except ImportError:

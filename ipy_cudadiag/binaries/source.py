@@ -51,7 +51,7 @@ class Source:
     def __init__(self, path: str) -> None:
         self.path = path
         self._file = disk.open_regular(path)
-        self._size = os.fstat(self._file.fileno()).st_size
+        self._size = self._file.seek(0, os.SEEK_END)
         self._page = (0, b"")
 
     def __enter__(self) -> Source:

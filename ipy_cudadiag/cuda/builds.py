@@ -64,13 +64,14 @@ def read(machine: Machine, framework: Framework) -> Build | None:
     cudnn = (_setting(text, "cudnn_version|cudnn_version_number") or "").rpartition("_")[2]
 
     gpu_files = machine.installs.glob(folder, framework.gpu_file)
-    needs = _needs(machine, [*gpu_files, *(path for path, _ in machine.entries(framework, folder))])
+    says_cpu = stated in ("None", "False") or _setting(text, "is_cuda_build") == "False"
+    entries = [] if says_cpu else [path for path, _ in machine.entries(framework, folder)]
+    needs = _needs(machine, [*gpu_files, *entries])
     if not cuda and (eras := catalogue.built_for(needs)):
         cuda = catalogue.describe(eras).split()[-1] if eras[0][:2] == eras[-1][:2] else ""
     for known in filter(None, map(catalogue.identify, needs)):
         cudnn = cudnn or (known.major if known.component is catalogue.CUDNN else "")
 
-    says_cpu = stated in ("None", "False") or _setting(text, "is_cuda_build") == "False"
     lacks_part = (framework.gpu_file and not gpu_files) or (
         framework.module == "jax" and not plug_ins
     )

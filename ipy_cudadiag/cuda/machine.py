@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 import re
 from functools import cached_property
-from typing import Iterable
 
-from .. import binaries
 from ..binaries import Binary
-from ..disk import Disk, basename, numbers
-from ..loaders.process import LinuxProcess, Process
+from ..disk import Disk, numbers
+from ..loaders.process import Process
 from ..model import Place
-from . import builds, catalogue, driver
+from . import builds, driver
 from .builds import Build
+from .copies import Copies
 from .driver import Driver
 from .frameworks import BY_MODULE, Entry, Framework
 from .installs import Installs
@@ -28,7 +27,6 @@ class Machine:
         self.packages = Packages(process, self.disk)
         self.installs = Installs(process, self.disk)
         self._builds: dict[str, Build | None] = {}
-        self._indexed: set[str] = set()
 
     @cached_property
     def driver(self) -> Driver:
@@ -71,74 +69,11 @@ class Machine:
         return match is not None and match[1].startswith("so") != self.windows
 
     @cached_property
-    def _index(self) -> dict[str, dict[str, str]]:
-        """File name -> path -> how it was found."""
-        index: dict[str, dict[str, str]] = {}
-        self._add(index, self.installs.library_folders())
-        others = [(path, f"the package {name}") for path, name in self.packages.natives()]
-        if isinstance(self.process, LinuxProcess):
-            cached = (path for paths in self.process.cache.values() for path in paths)
-            others += [(path, "the system's library cache") for path in cached]
-        for path, rule in others:
-            for key in self._keys(basename(path)):
-                index.setdefault(key, {}).setdefault(path, rule)
-        self._add(index, [Place(folder, "the package torch") for folder in self.torch_folders])
-        beside = [path for path in self.process.loaded if catalogue.identify(basename(path))]
-        self._add(index, [Place(os.path.dirname(p), f"beside {basename(p)}") for p in beside])
-        return index
-
-    def _keys(self, name: str) -> list[str]:
-        """libx.so.1.2 may be all that there is of libx.so.1."""
-        if self.windows:
-            return [name.lower()]
-        return [name[: dot.start()] for dot in re.finditer(r"(?<=\d)\.(?=[\d.]+$)|$", name)]
-
-    def _add(self, index: dict[str, dict[str, str]], places: Iterable[Place]) -> None:
-        new = [place for place in places if place.folder not in self._indexed]
-        self.disk.prefetch(place.folder for place in new)
-        for folder, rule in new:
-            if folder not in self._indexed:
-                self._indexed.add(folder)
-                for name in filter(NATIVE.search, self.disk.listing(folder).values()):
-                    for key in self._keys(name):
-                        index.setdefault(key, {}).setdefault(os.path.join(folder, name), rule)
-
-    def look_in(self, places: Iterable[Place]) -> None:
-        """Count the files in these folders as copies too."""
-        self._add(self._index, places)
-
-    def copies(self, name: str) -> list[tuple[Binary, str]]:
-        """Every file that could stand for `name`, with how it was found."""
-        found: dict[object, tuple[Binary, str]] = {}
-        for path, rule in self._index.get(self.disk.key(name), {}).items():
-            binary = binaries.read(path, self.process.system)
-            if binary and self.disk.key(name) in (self.disk.key(basename(path)), binary.soname):
-                same = binary.stamp[:2] if any(binary.stamp[1:2]) and not self.windows else path
-                found.setdefault(
-                    self.disk.key(same) if isinstance(same, str) else same, (binary, rule)
-                )
-        return list(found.values())
-
-    def named_like(self, pattern: str) -> list[str]:
-        """The names of all the files found that match a pattern."""
-        return list(filter(re.compile(pattern, re.IGNORECASE).match, self._index))
-
-    def other_versions(self, name: str) -> list[Binary]:
-        """Working copies of the same NVIDIA library under another version number."""
-        wanted = catalogue.identify(name)
-        if not wanted:
-            return []
-        return [
-            binary
-            for other in self.named_like(f"(lib)?{re.escape(wanted.stem)}")
-            if (known := catalogue.identify(other))
-            and known.stem == wanted.stem
-            and (known.number or known.component is catalogue.TENSORRT)
-            and not f"{known.number}.".startswith(f"{wanted.number}.")
-            and not (known.number and wanted.number.startswith(f"{known.number}."))
-            for binary, _ in self.copies(other)
-            if not binary.defect and not driver.is_stub(binary.path)
-        ]
+    def copies(self) -> Copies:
+        places = self.installs.library_folders()
+        places += [Place(folder, "the package torch") for folder in self.torch_folders]
+        places += [Place(f, "add_dll_directory") for f in getattr(self.process, "added", ())]
+        return Copies(self.process, self.disk, self.packages, places)
 
     def version_of(self, binary: Binary | None) -> str:
         """The file's own version, or else that of the NVIDIA wheel that it came in."""

@@ -64,7 +64,7 @@ class Packages:
         self._disk = folders
         self._sites: dict[str, list[Distribution]] = {}
         self._records: dict[Distribution, Record] = {}
-        self._owners: dict[str, dict[str, list[Distribution]]] = {}
+        self._claims: dict[str, dict[str, list[Distribution]]] = {}
 
     def _in(self, site: str) -> list[Distribution]:
         if site not in self._sites:
@@ -98,20 +98,32 @@ class Packages:
         wheel = re.match(r"(.+)[\\/]nvidia[\\/]\w+[\\/](bin|lib)[\\/]", path)
         return max([*sites, *wheel.groups()[:1]] if wheel else sites, key=len, default="")
 
-    def owners(self, path: str) -> list[Distribution]:
-        """The distributions that installed a native file. More than one is a conflict."""
+    def claimants(self, path: str) -> list[Distribution]:
+        """Every distribution that installed a native file. More than one is a conflict."""
         site = self.site_of(path)
-        if site not in self._owners:
-            owners = self._owners[site] = {}
+        if site not in self._claims:
+            claims = self._claims[site] = {}
             for distribution in self._in(site) if site else ():
                 for native in self.record(distribution).natives:
-                    owners.setdefault(self._disk.key(native), []).append(distribution)
-        return self._owners[site].get(self._disk.key(os.path.normpath(path)), [])
+                    claims.setdefault(self._disk.key(native), []).append(distribution)
+        return self._claims[site].get(self._disk.key(os.path.normpath(path)), [])
+
+    def owners(self, path: str) -> list[Distribution]:
+        """The distribution that installed a native file, found without reading every record."""
+        top, key = self.package_of(path), self._disk.key(os.path.normpath(path))
+        likely = self._namesakes(self.site_of(path), top) if top else []
+        owners = [d for d in likely if key in map(self._disk.key, self.record(d).natives)]
+        return owners or self.claimants(path)
 
     def providers(self, folder: str) -> list[Distribution]:
         """The distributions that installed a top-level package."""
         site, name = os.path.split(folder)
-        return [found for found in self._in(site) if name in self.record(found).tops]
+        likely = [found for found in self._namesakes(site, name) if name in self.record(found).tops]
+        return likely or [found for found in self._in(site) if name in self.record(found).tops]
+
+    def _namesakes(self, site: str, top: str) -> list[Distribution]:
+        prefix = normalise(top)
+        return [found for found in self._in(site) if found.name.startswith(prefix)]
 
     def package_of(self, path: str) -> str:
         """The top-level import name that `path` belongs to, or ""."""

@@ -163,7 +163,7 @@ def missing(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterat
         summary, evidence = _sentence(repair, group, state), [*_askers(group), *refusals]
         if key == "path":
             summary = f"There is no file {group[0].load.request.name}."
-            copies = machine.copies(group[0].name)[:2]
+            copies = machine.copies.all_of(group[0].name)[:2]
             evidence = [f"A file of that name is at {copy.path}." for copy, _ in copies]
             fixes = [Fix("Check the path. If a package asked for it, reinstall that package.")]
         elif key == "nvidia":
@@ -182,7 +182,9 @@ def missing(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterat
             ]
         for node in group:
             versioned = (
-                machine.named_like(rf"{node.name}\.\d+$") if catalogue.identify(node.name) else []
+                machine.copies.named_like(rf"{node.name}\.\d+$")
+                if catalogue.identify(node.name)
+                else []
             )
             if node.name.endswith(".so") and versioned:
                 evidence.insert(
@@ -200,7 +202,7 @@ def wrong_version_nodes(repair: Repair, absent: Sequence[Node]) -> list[Node]:
         known
         for node in lacking
         if (known := catalogue.identify(node.name)) and known.number
-        if not repair.refused.get(node.name) and repair.machine.other_versions(node.name)
+        if not repair.refused.get(node.name) and repair.machine.copies.other_versions(node.name)
     ]
     if any(known.component.product == "CUDA" for known in wrong):
         return nvidia  # cuRAND keeps its name across versions, and would not help alone
@@ -215,7 +217,7 @@ def wrong_version(repair: Repair, nodes: Sequence[Node], severity: Severity) -> 
         known = catalogue.identify(node.name)
         assert known
         product = known.component.product
-        for copy in machine.other_versions(node.name) if node.original is None else ():
+        for copy in machine.copies.other_versions(node.name) if node.original is None else ():
             other = catalogue.identify(basename(copy.path))
             assert other
             if product == "CUDA":

@@ -100,7 +100,9 @@ def _conda(known: Known, era: str) -> list[str]:
 
 def _likely_era(machine: Machine, eras: tuple[str, ...]) -> str:
     """Where the names allow several CUDA versions, the one that the machine has."""
-    installed = [machine.cuda_of(copy.path) for copy in machine.other_versions("cudart64_0.dll")]
+    installed = [
+        machine.cuda_of(copy.path) for copy in machine.copies.other_versions("cudart64_0.dll")
+    ]
     installed += [toolkit.version for toolkit in machine.installs.toolkits]
     installed[:0] = [build.cuda for build in map(machine.build, BY_MODULE) if build]
     choices = eras or catalogue.ERAS

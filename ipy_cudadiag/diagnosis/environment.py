@@ -94,9 +94,9 @@ def _driver(machine: Machine) -> Iterator[Item]:
 
 
 def _cudnn(machine: Machine) -> Iterator[Item]:
-    for name in machine.named_like(r"cudnn64_\d+\.dll$|libcudnn\.so\.\d+$"):
+    for name in machine.copies.named_like(r"cudnn64_\d+\.dll$|libcudnn\.so\.\d+$"):
         known = catalogue.identify(name)
-        for binary, rule in machine.copies(name):
+        for binary, rule in machine.copies.all_of(name):
             version = machine.version_of(binary) or (known.major if known else "")
             yield Item(
                 "cudnn", "cuDNN", version, os.path.dirname(binary.path), f"found through {rule}"

@@ -107,7 +107,7 @@ def _locate(machine: Machine, request: LoadRequest, failure: Failure) -> LoadReq
             return None
     if basename(name) == name and request.culprit not in ("", name):
         # The loader got past this file, by a rule of its caller's that we cannot know.
-        copies = machine.copies(name)
+        copies = machine.copies.all_of(name)
         return request._replace(name=copies[0][0].path) if len(copies) == 1 else request
     return request
 
@@ -251,7 +251,7 @@ def _delayed(machine: Machine) -> Iterator[LoadRequest]:
 def _openmp(machine: Machine, symptom: Symptom, failure: Failure) -> Diagnosis | None:
     copies = [
         copy.path
-        for copy, _ in machine.copies(symptom.details[0])
+        for copy, _ in machine.copies.all_of(symptom.details[0])
         if os.path.exists(os_path(copy.path))
     ]
     if len(copies) < 2:

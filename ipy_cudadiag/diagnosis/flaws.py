@@ -70,7 +70,7 @@ def _symbols(machine: Machine, node: Node) -> Iterator[tuple[str, Flaw]]:
 
         wanted = {elf.Reference(name.encode()) for name in node.undefined}
         for suspect in node.closure()[:-1]:
-            for copy, _ in machine.copies(suspect.name):
+            for copy, _ in machine.copies.all_of(suspect.name):
                 other = not copy.defect and not machine.disk.same(copy.path, suspect.match.path)
                 if (
                     other

@@ -133,7 +133,7 @@ def against_torch(
 def conflicts(machine: Machine, paths: Iterable[str], severity: Severity) -> Iterator[Finding]:
     shared: dict[tuple[Distribution, ...], list[str]] = {}
     for path in dict.fromkeys(paths):
-        owners = machine.packages.owners(path)
+        owners = machine.packages.claimants(path)
         if len({owner.name for owner in owners}) > 1:
             shared.setdefault(tuple(owners), []).append(path)
     for rivals, files in shared.items():

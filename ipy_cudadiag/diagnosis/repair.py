@@ -34,10 +34,12 @@ class Repair:
         self.flaws = flaws.find(machine, plain)
         self.refused: dict[str, dict[str, str]] = {}  # name -> a copy's path -> why it is no use
         self._banned = banned
+        self._searched: set[int] = set()
         for _ in range(_ROUNDS if self.faulty else 0):
             known = len(self.flaws)
             self._homes = dict(self._loaded_families())
             self._chosen: set[str] = set()
+            self._searched.clear()
             self._below_a_choice: set[Node] = set()
             self.chain = Chain(machine, process, self.requests, choose=self._choose)
             self.flaws = {**flaws.find(machine, self.chain), **self.flaws}
@@ -100,12 +102,14 @@ class Repair:
         machine = self.machine
         nodes = (node.parent, node.load.origin, *node.load.nodes[:1])
         nearby = [home or Match(), *(above.match for above in nodes if above)]
-        if node.places not in self._searched:
-            self._searched.append(node.places)
-            machine.look_in(node.places)
-        machine.look_in(Place(m.folder, f"beside {basename(m.path)}") for m in nearby if m.binary)
+        if node.places and id(node.places) not in self._searched:
+            self._searched.add(id(node.places))
+            machine.copies.look_in(node.places)
+        machine.copies.look_in(
+            Place(m.folder, f"beside {basename(m.path)}") for m in nearby if m.binary
+        )
         good = []
-        for binary, rule in machine.copies(node.name):
+        for binary, rule in machine.copies.of(node.name):
             copy = Match(binary, rule)
             if node.match.binary and machine.disk.same(copy.path, node.match.path):
                 continue
@@ -113,15 +117,11 @@ class Repair:
                 self.refused.setdefault(node.name, {})[copy.path] = objection
             elif copy.folder not in self._banned:
                 good.append(copy)
+        if not good and machine.copies.look_in_packages():
+            return self._best(node, home)
         if len(good) < 2:
             return next(iter(good), None)
         return min(good, key=lambda copy: self._rank(node, copy, home))
-
-    @cached_property
-    def _searched(self) -> list[Sequence[Place]]:
-        added = getattr(self.process, "added", ())
-        self.machine.look_in(Place(folder, "add_dll_directory") for folder in added)
-        return []
 
     def _objection(self, node: Node, copy: Match, home: Match | None) -> str:
         """Why `copy` must not be used, as the end of a sentence."""
@@ -157,7 +157,7 @@ class Repair:
         """The CUDA majors that suit the loads, and how many lacking names each folder has."""
         eras = catalogue.built_for(node.name for node in self._plain.nodes)
         lacking = {node.name for node in self._plain.nodes if not node.match.usable}
-        copies = [binary for name in lacking for binary, _ in self.machine.copies(name)]
+        copies = [binary for name in lacking for binary, _ in self.machine.copies.of(name)]
         return {era.partition(".")[0] for era in eras}, Counter(
             os.path.dirname(c.path) for c in copies
         )
@@ -186,10 +186,12 @@ def repairs(
     for _ in range(_ATTEMPTS):
         repair = Repair(machine, process, plain, banned)
         yield repair
+        if repair.uncured and repair.replaced:
+            machine.copies.look_in_packages()
         suspects = [above for node in repair.uncured for above in ancestors(node)]
         suspects += [asker for node in repair.uncured for asker in node.lacks]
         for node in (*suspects, *repair.replaced):
-            others = machine.copies(node.name) if node.original is not None else []
+            others = machine.copies.of(node.name) if node.original is not None else []
             if any(os.path.dirname(c.path) not in {node.match.folder, *banned} for c, _ in others):
                 banned |= {node.match.folder}
                 break

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Callable, Sequence
+
+from IPython.display import display
 
 from ..cuda.frameworks import BY_MODULE
 from .progress import progress
@@ -66,7 +69,12 @@ class Session:
         STATE.last_report = report
         line = f"{package} will not be able to use the GPU. {report.findings[0].summary}"
         text = plain(f"cudadiag: {line} For more, run: %cudadiag check {package}")
-        self._display(html.one_line(report._diagnosis, line), text)
+        if self._in_a_kernel:
+            display(
+                {"text/html": html.one_line(report._diagnosis, line), "text/plain": text}, raw=True
+            )
+        else:
+            _print(text)
         return True
 
     def claim_cell(self) -> None:
@@ -92,32 +100,30 @@ class Session:
     def show(self, report: Report, source: str = "", applied: Sequence[Fix] = ()) -> None:
         """`source` is the code that a re-run would run."""
         from ..api.changes import STATE
-        from ..views import html, text
+        from ..views import bundles, text
 
         STATE.last_report, diagnosis = report, report._diagnosis
         if self.collect:
             self.collect(report)
-            return
-        if self._in_a_kernel and self.extension.widgets:
-            try:
-                from .widget import Panel
-            except ImportError:  # a broken environment may have a broken ipywidgets
-                pass
-            else:
-                Panel(self, report, source, applied).display()
-                return
-        self._display(
-            html.verdict(diagnosis, applied) + html.evidence(diagnosis),
-            text.render(diagnosis, True, applied),
-        )
+        elif not self._in_a_kernel:
+            _print(text.render(diagnosis, True, applied))
+        else:
+            # The verdict is an output of its own, ahead of the widget: it shows sooner, and
+            # after a restart JupyterLab shows only "model not found" for a widget.
+            verdict = display(bundles.verdict(diagnosis, applied), raw=True, display_id=True)
+            evidence: dict[str, object] = {**bundles.evidence(diagnosis)}
+            with suppress(ImportError):  # a broken environment may have a broken ipywidgets
+                if self.extension.widgets:
+                    from .widget import Panel
+
+                    evidence.update(Panel(self, report, source, applied, verdict).view())
+            display(evidence, raw=True)
 
     @property
     def _in_a_kernel(self) -> bool:
         return getattr(self.shell, "kernel", None) is not None
 
-    def _display(self, html: str, text: str) -> None:
-        if self._in_a_kernel:
-            self.shell.display_pub.publish({"text/html": html, "text/plain": text})
-        else:
-            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-            print(f"\n{text}".encode(encoding, "backslashreplace").decode(encoding))
+
+def _print(text: str) -> None:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(f"\n{text}".encode(encoding, "backslashreplace").decode(encoding))

@@ -1,8 +1,4 @@
-"""The report with buttons.
-
-The verdict is an output of its own, ahead of the widget: after a restart, JupyterLab shows
-only "model not found" for a widget.
-"""
+"""The buttons and the interactive table, shown below a report's verdict."""
 
 from __future__ import annotations
 
@@ -12,12 +8,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 import ipywidgets as widgets
-from IPython.display import display
 
 from ..api import changes
 from ..api.changes import STATE
 from ..model import Fix, FixError
-from ..views import common, html, text
+from ..views import bundles, common, html
 
 if TYPE_CHECKING:
     from ..api.report import Report
@@ -28,7 +23,10 @@ _panels: deque[Panel] = deque()
 
 
 class Panel:
-    def __init__(self, session: Any, report: Report, source: str, applied: Sequence[Fix]) -> None:
+    def __init__(
+        self, session: Any, report: Report, source: str, applied: Sequence[Fix], verdict: Any
+    ) -> None:
+        self._verdict = verdict  # the display handle of the output above
         self._session = session
         self._report = report
         self._applied = list(applied)
@@ -49,25 +47,9 @@ class Panel:
             oldest = _panels.popleft()
             _close([*oldest._parts, oldest._output, oldest._box])
 
-    def display(self) -> None:
-        diagnosis = self._report._diagnosis
-        self._verdict = display(self._verdict_bundle(), raw=True, display_id=True)
-        view = {"model_id": self._box.model_id, "version_major": 2, "version_minor": 0}
-        bundle = {
-            "application/vnd.jupyter.widget-view+json": view,
-            "text/html": html.evidence(diagnosis),
-            "text/plain": "\n\n".join(
-                filter(None, [text.tables(diagnosis), text.searches(diagnosis)])
-            ),
-        }
-        display(bundle, raw=True)
-
-    def _verdict_bundle(self) -> dict[str, str]:
-        diagnosis = self._report._diagnosis
-        return {
-            "text/html": html.verdict(diagnosis, self._applied),
-            "text/plain": text.verdict(diagnosis, True, self._applied),
-        }
+    def view(self) -> dict[str, object]:
+        model = {"model_id": self._box.model_id, "version_major": 2, "version_minor": 0}
+        return {"application/vnd.jupyter.widget-view+json": model}
 
     def _keep(self, widget: Any) -> Any:
         self._parts.append(widget)
@@ -184,8 +166,7 @@ class Panel:
             self._message = f"That failed, through a fault of cudadiag's own ({fault!r:.200})."
         finally:
             self._draw()
-            if self._verdict:
-                self._verdict.update(self._verdict_bundle(), raw=True)
+            self._verdict.update(bundles.verdict(self._report._diagnosis, self._applied), raw=True)
 
     def _update(self, report: Report) -> None:
         STATE.last_report = self._report = report

@@ -63,7 +63,7 @@ def tables(diagnosis: Diagnosis) -> str:
     return "\n\n".join(blocks)
 
 
-def searches(diagnosis: Diagnosis) -> str:
+def _searches(diagnosis: Diagnosis) -> str:
     lines = ["Where the loader looked"] if diagnosis.searches and not diagnosis.ok else []
     for title, places in diagnosis.searches if lines else ():
         lines.append(f"  {plain(title)}:")
@@ -73,7 +73,9 @@ def searches(diagnosis: Diagnosis) -> str:
     return "\n".join(lines)
 
 
+def evidence(diagnosis: Diagnosis) -> str:
+    return "\n\n".join(filter(None, [tables(diagnosis), _searches(diagnosis)]))
+
+
 def render(diagnosis: Diagnosis, magics: bool = False, applied: Sequence[Fix] = ()) -> str:
-    return "\n\n".join(
-        filter(None, [verdict(diagnosis, magics, applied), tables(diagnosis), searches(diagnosis)])
-    )
+    return f"{verdict(diagnosis, magics, applied)}\n\n{evidence(diagnosis)}".rstrip()

@@ -41,7 +41,7 @@ def codes(report, severity="error"):
 
 
 def failure(action, *arguments, **options):
-    with pytest.raises(Exception) as caught:  # noqa: B017, PT011
+    with pytest.raises(Exception) as caught:
         action(*arguments, **options)
     return caught.value
 
