@@ -75,7 +75,9 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
     assert list(kernel.buttons.values()) == ["Remember"]
 
     kernel.run("%config CudaDiag.widgets = False")
-    assert [set(data) for data in kernel.run("%cudadiag").displays] == [{"text/html", "text/plain"}]
+    assert [set(data) for data in kernel.run("%cudadiag").displays] == [
+        {"text/html", "text/plain"}
+    ] * 2
 
 
 @pytest.mark.parametrize("megabytes", [0, 100])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from typing import Sequence
 
 from ..loaders.process import Process
@@ -47,6 +46,8 @@ def for_steps(steps: Sequence[Step]) -> str:
 
 def shell_word(text: str, process: Process) -> str:
     if process.system != "windows":
+        import shlex
+
         return shlex.quote(text)
     return text if re.fullmatch(r"[\w.:\\/-]+", text, re.ASCII) else f'"{text}"'
 

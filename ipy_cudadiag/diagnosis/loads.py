@@ -11,7 +11,7 @@ from ..disk import basename
 from ..loaders.process import Process
 from ..loaders.walk import Load, Node
 from ..model import SEVERITIES, Diagnosis, Finding, Fix, LoadRequest, Severity, Step
-from . import absent, drivers, observed, packaging, plan, table, unsuitable
+from . import absent, drivers, lasting, observed, packaging, plan, table, unsuitable
 from .chain import milder
 from .plan import Retry
 from .repair import Repair, repairs
@@ -237,10 +237,10 @@ class _Analysis:
         in_torch = [n for n in repair.replaced if n.match.folder in self.machine.torch_folders]
         if in_torch and self.live:
             fixes.append(Fix("Or import torch first, which loads these libraries", "import torch"))
-        lasting = plan.lasting_fixes(repair, [n for n in repair.replaced if not n.actual.loaded])
-        if not fixes and lasting:
-            lasting[0] = replace(
-                lasting[0], summary="Run this in the terminal, then start Python or Jupyter again"
+        at_start = lasting.fixes(repair, [n for n in repair.replaced if not n.actual.loaded])
+        if not fixes and at_start:
+            at_start[0] = replace(
+                at_start[0], summary="Run this in the terminal, then start Python or Jupyter again"
             )
         elif not fixes:
             fixes = [
@@ -248,7 +248,7 @@ class _Analysis:
                     "No change to this kernel is both safe and enough. Put the library beside the file that needs it, by reinstalling its package."
                 )
             ]
-        return replace(finding, evidence=evidence, fixes=(*fixes, *lasting))
+        return replace(finding, evidence=evidence, fixes=(*fixes, *at_start))
 
     def _bystanders(self) -> Iterator[Finding]:
         """Conflicts among NVIDIA's wheels that have not broken this load."""

@@ -12,7 +12,7 @@ from ..disk import basename
 from ..loaders.process import LinuxProcess
 from ..loaders.walk import Match, Node
 from ..model import Finding, Fix, Severity, Step
-from . import advice, flaws, plan
+from . import advice, flaws, lasting, plan
 from .absent import asker, names
 from .chain import Chain
 from .plan import Retry
@@ -201,7 +201,7 @@ def already_loaded(repair: Repair, node: Node, severity: Severity, retry: Retry)
         else:
             fixes += too_old(repair, node, severity).fixes
     else:
-        kernel_first = plan.lasting_fixes(repair, [node])[::-1]
+        kernel_first = lasting.fixes(repair, [node])[::-1]
         titles = (
             "Add this to the kernel's kernel.json, then restart it",
             "Or run this before you start Jupyter",
