@@ -276,3 +276,13 @@ def test_arbitrary_text_raises_nothing(world):
                 and (report.to_markdown() + report.to_text() + report._repr_html_()).encode()
             )
     assert seen == {True, False}
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    "message",
+    ["libc.so.6: version `GLIBC_9.9' not found", "libc.so.6: cannot open shared object file"],
+)
+def test_a_message_about_a_loaded_library_is_not_an_all_clear(world, message):
+    assert not cd.explain(message).ok
+    assert "version" not in message or not cd.diagnose(RuntimeError(message)).ok

@@ -71,7 +71,10 @@ def remember(also: Fix | None = None) -> str:
         raise FixError("No fix has been applied, so there is nothing to remember.")
     store.remember(this_machine(), fixes)
     what = "this fix" if len(fixes) == 1 else f"these {len(fixes)} fixes"
-    return f"Remembered. From now on, %load_ext ipy_cudadiag applies {what} in this Python environment."
+    return (
+        f"Remembered. From now on, %load_ext ipy_cudadiag applies {what} in "
+        "this Python environment."
+    )
 
 
 def remembered() -> list[Remembered]:
@@ -110,7 +113,8 @@ def apply_remembered() -> list[Fix]:
             )
     if len(STATE.applied) > before:
         print(
-            f"cudadiag: applied {_counted(len(applied), 'remembered ')}; `%cudadiag fixes` shows the code."
+            f"cudadiag: applied {_counted(len(applied), 'remembered ')}; "
+            "`%cudadiag fixes` shows the code."
         )
     return applied
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, Callable
 
 from .. import limits
 from ..cuda.machine import Machine
-from ..diagnosis import targets, variables
+from ..diagnosis import combine, targets, variables
 from ..model import CODES, SEVERITIES, Diagnosis, Failure, Finding, Fix
 from .changes import STATE, this_machine
 from .report import Report
@@ -118,12 +118,15 @@ def ask(question: Callable[[Machine], Diagnosis], machine: Machine | None = None
     machine = machine or this_machine()
     try:
         if machine.process.system not in ("windows", "linux") or not machine.process.image:
-            summary = f"{machine.process.os_name} is not supported; ipy_cudadiag works on Windows, and on Linux with glibc."
+            summary = (
+                f"{machine.process.os_name} is not supported; ipy_cudadiag works on "
+                "Windows, and on Linux with glibc."
+            )
             found = Diagnosis((Finding("not-recognised", "error", summary),))
         else:
             found = question(machine)
         if not found.ok and found.libraries:
-            found = targets.merge([found], *variables.findings(machine, "warning"))
+            found = combine.merge([found], *variables.findings(machine, "warning"))
     except limits.LimitError as error:
         found = Diagnosis(
             (Finding("unexplained", "error", f"The diagnosis is incomplete. {error}"),)

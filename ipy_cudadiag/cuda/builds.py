@@ -31,8 +31,12 @@ class Build(NamedTuple):
 
 def _setting(text: str, names: str) -> str | None:
     """The value given to a name in an assignment, a dictionary or a list of pairs."""
-    pattern = rf"""(?:^(?:{names})(?::[^=\n]+)? *=|['"](?:{names})['"]:|\(['"](?:{names})['"],) *['"]?([\w.+]+)"""
-    match = re.search(pattern, text, re.MULTILINE)
+    forms = (
+        rf"^(?:{names})(?::[^=\n]+)? *=",
+        rf"""['"](?:{names})['"]:""",
+        rf"""\(['"](?:{names})['"],""",
+    )
+    match = re.search(rf"""(?:{"|".join(forms)}) *['"]?([\w.+]+)""", text, re.MULTILINE)
     return match[1] if match else None
 
 

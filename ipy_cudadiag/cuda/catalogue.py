@@ -55,7 +55,9 @@ COMPONENTS = (
     CUBLAS,
     Component("cuFFT", "cufftw?", "nvidia-cufft", "libcufft", "10 10 10 10 10 11 12"),
     Component("cuRAND", "curand", "nvidia-curand", "libcurand", "10 10 10 10 10 10 10"),
-    Component("cuSOLVER", "cusolver(?:mg)?", "nvidia-cusolver", "libcusolver", "10 10 10 11 11 11 12"),
+    Component(
+        "cuSOLVER", "cusolver(?:mg)?", "nvidia-cusolver", "libcusolver", "10 10 10 11 11 11 12"
+    ),
     Component("cuSPARSE", "cusparse", "nvidia-cusparse", "libcusparse", "10 10 11 11 11 12 12"),
     Component("NPP", "npp[a-z]+", "nvidia-npp", "libnpp", _MAJORS),
     Component("nvJPEG", "nvjpeg", "nvidia-nvjpeg", "libnvjpeg", _MAJORS),
@@ -223,3 +225,7 @@ RUN_TIME_LOADS = (
     ),
     RunTimeLoad(r"(lib)?ctranslate2[\w-]*\.(dll|so[\d.]*)", rf"cublas{_ENDING}"),
 )
+
+
+def run_time_loads(name: str) -> list[RunTimeLoad]:
+    return [row for row in RUN_TIME_LOADS if re.fullmatch(row.owner, name, re.IGNORECASE)]

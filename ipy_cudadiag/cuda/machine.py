@@ -64,6 +64,10 @@ class Machine:
                     break
         return found
 
+    def is_part_of_windows(self, path: str) -> bool:
+        folder = getattr(self.process, "windows_folder", "")
+        return bool(folder) and self.disk.inside(path, folder)
+
     def is_native(self, path: str) -> bool:
         match = NATIVE.search(path)
         return match is not None and match[1].startswith("so") != self.windows

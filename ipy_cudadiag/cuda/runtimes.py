@@ -80,7 +80,8 @@ RUNTIMES = (
     Runtime(
         r"python[23]\d+\.dll|libpython[23]\.\d+\w?\.so[\d.]*",
         "the core of a Python other than this one",
-        "Reinstall the package with this Python, or use a kernel of the Python that it was built for.",
+        "Reinstall the package with this Python, or use a kernel of the "
+        "Python that it was built for.",
     ),
     Runtime(
         r"libstdc\+\+\.so\.6",

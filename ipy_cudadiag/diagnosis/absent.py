@@ -71,7 +71,10 @@ def _sentence(repair: Repair, nodes: Sequence[Node], predicate: str) -> str:
     if not top:
         return f"{what} {verb} {predicate}."
     needs = "will need" if nodes[0].load.request.later else "needs"
-    return f"{top} {needs} {what}{' that' if what[0].isdigit() and many else ', which'} {verb} {predicate}."
+    return (
+        f"{top} {needs} "
+        f"{what}{' that' if what[0].isdigit() and many else ', which'} {verb} {predicate}."
+    )
 
 
 def not_searched(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
@@ -177,7 +180,8 @@ def missing(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterat
             evidence.append("The usual folders and every installed package were searched.")
             fixes = [
                 Fix(
-                    "Install the package or program that provides it; see the documentation of the package that failed."
+                    "Install the package or program that provides it; see the documentation "
+                    "of the package that failed."
                 )
             ]
         for node in group:

@@ -7,7 +7,7 @@ from typing import Iterable, Sequence
 
 from ..cuda import catalogue, runtimes
 from ..cuda.builds import Build
-from ..cuda.catalogue import BUILTINS, CUDART, CUDNN, NVRTC, TENSORRT, Known
+from ..cuda.catalogue import CUDNN, TENSORRT, Known
 from ..cuda.frameworks import BY_MODULE
 from ..cuda.machine import Machine
 from ..disk import numbers, read_text
@@ -81,7 +81,8 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
         return ""  # the wheels have only the names of late CUDA 11
     if major < 13:
         return name
-    return f"{name}=={major if component in (CUDART, NVRTC, BUILTINS) or len(number) > 2 else number}.*"
+    # A wheel's version starts with its files' number, except where that is spelled 130_0.
+    return f"{name}=={number if len(number) == 2 else major}.*"
 
 
 def _conda(known: Known, era: str) -> list[str]:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from typing import Iterator
 
 from ..cuda import cudnn, toolchain
-from ..cuda.cudnn import Part
 from ..cuda.installs import Toolkit
 from ..cuda.machine import Machine
-from ..cuda.toolchain import Compiler
 from ..disk import numbers
-from ..model import Diagnosis, Finding, Fix, Item, Step
-from . import advice, packaging, variables
+from ..model import Diagnosis, Finding, Fix, Item
+from . import advice, compilers, cudnn_parts, packaging, variables
 from .words import shortened
-
-_BUILD_TOOLS = "https://visualstudio.microsoft.com/visual-cpp-build-tools/"
 
 
 def diagnose(machine: Machine, try_compile: bool = False) -> Diagnosis:
@@ -38,14 +33,18 @@ def diagnose(machine: Machine, try_compile: bool = False) -> Diagnosis:
     judge = (
         toolkit if toolkit and toolkit.nvcc else next(iter(variables.best_toolkits(machine)), None)
     )
-    others = toolchain.installed_compilers(machine) if not _suits(machine, compiler, judge) else []
-    findings += _compiler(machine, compiler, others, judge)
+    others = (
+        toolchain.installed_compilers(machine)
+        if not compilers.suits(machine, compiler, judge)
+        else []
+    )
+    findings += compilers.findings(machine, compiler, others, judge)
     compiler = compiler or (next(iter(others), None) if machine.windows else None)
     header, library = (
         next(cudnn.headers(machine, root), None),
         next(cudnn.libraries(machine, root), None),
     )
-    findings += _cudnn(machine, root, header, library)
+    findings += cudnn_parts.findings(machine, root, header, library)
 
     nvcc = toolkit.nvcc if toolkit else ""
     inventory = [
@@ -158,7 +157,10 @@ def _root(
         )
     elif torch and cuda and toolkit.version and numbers(toolkit.version) != numbers(cuda):
         grave = numbers(toolkit.version)[0] != numbers(cuda)[0]
-        summary = f"A build would use CUDA {toolkit.version}, but {torch.title} was built for CUDA {cuda}."
+        summary = (
+            f"A build would use CUDA {toolkit.version}, but {torch.title} was "
+            f"built for CUDA {cuda}."
+        )
         evidence = (f"{root} is chosen by {source}.", *where)
         if not grave:
             evidence = ("Only the minor version differs, which usually works.", *evidence)
@@ -171,143 +173,3 @@ def _root(
             evidence,
             tuple(switch or _get_toolkit(machine, cuda)),
         )
-
-
-def _suits(machine: Machine, compiler: Compiler | None, toolkit: Toolkit | None) -> bool:
-    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
-    return compiler is not None and (
-        not span or not compiler.number or span[0] <= compiler.number <= span[1]
-    )
-
-
-def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
-    if machine.windows:
-        steps = [Step("prepend-path", os.path.dirname(compiler.path))]
-        return variables.setting(f"Put cl.exe {compiler.version} on PATH", steps, [compiler.path])
-    folder, name = os.path.split(compiler.path)
-    steps = [Step("set", compiler.path, variable) for variable in ("CC", "NVCC_CCBIN")]
-    if cxx := machine.installs.program(name.replace("gcc", "g++"), folder):
-        steps += [Step("set", cxx, variable) for variable in ("CXX", "CUDAHOSTCXX")]
-    return variables.setting(f"Build with gcc {compiler.version}", steps, [compiler.path])
-
-
-def _compiler(
-    machine: Machine, chosen: Compiler | None, others: list[Compiler], toolkit: Toolkit | None
-) -> Iterator[Finding]:
-    if _suits(machine, chosen, toolkit):
-        return
-    name = "cl.exe" if machine.windows else "gcc"
-    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
-    switch = tuple(_use_compiler(machine, c) for c in others if _suits(machine, c, toolkit))[:3]
-    if machine.windows:
-        newest = f", with the toolset MSVC 14.{span[1] - 1900:02} or older" if span else ""
-        install = [
-            Fix(
-                f'Install the Visual Studio Build Tools, "Desktop development with C++"{newest}: {_BUILD_TOOLS}'
-            )
-        ]
-    else:
-        conda = [f"gxx={span[1]}" if span else "gxx"]
-        install = advice.install(machine, "Install gcc", [], conda)
-        install.append(
-            Fix(
-                f"Install gcc and g++{f' {span[1]} or older' if span else ''} with the system's package manager."
-            )
-        )
-    refused = chosen or (others[0] if others and not switch else None)
-    if refused and span and toolkit:
-        accepts = (
-            f"19.{span[0] - 1900:02} to 19.{span[1] - 1900:02}"
-            if span[0] >= 1900
-            else f"up to {span[1] / 100:.2f}"
-        )
-        accepts = accepts if machine.windows else f"up to version {span[1]}"
-        age = "old" if refused.number < span[0] else "new"
-        summary = f"{name} {refused.version} is too {age} for CUDA {toolkit.version}."
-        evidence = (
-            f"That toolkit accepts {name} {accepts}.",
-            f"The compiler is {refused.path}, found through {refused.found_by}.",
-        )
-        yield Finding(
-            "compiler-unsupported", "error", summary, (), evidence, switch or tuple(install)
-        )
-    elif switch:
-        summary = f"A C++ compiler is installed, but a build started here would not find {name}."
-        evidence = (
-            f"It is {switch[0]._files[0]}.",
-            "nvcc and torch's JIT builds look for it only on PATH.",
-        )
-        yield Finding("compiler-missing", "error", summary, (), evidence, switch)
-    else:
-        summary = f"No C++ compiler ({name}) is installed, and nvcc cannot work without one."
-        yield Finding("compiler-missing", "error", summary, fixes=tuple(install))
-
-
-def _versions_differ(header: Part, library: Part) -> bool:
-    return any(a != b for a, b in zip(numbers(header.version), numbers(library.version)[:3]))
-
-
-def _cudnn(
-    machine: Machine, root: str, header: Part | None, library: Part | None
-) -> Iterator[Finding]:
-    parts = {"header": header, "library": library}
-    evidence = tuple(
-        f"The {kind} is {p.path}, found through {p.found_by}." for kind, p in parts.items() if p
-    )
-    environ = machine.process.environ
-    folder = environ.get("CUDNN_LIB_DIR")
-    if header and library and _versions_differ(header, library):
-        grave, summary = (
-            True,
-            f"A build would use the header of cuDNN {header.version} with the library of cuDNN {library.version}.",
-        )
-    elif (
-        library
-        and folder
-        and library.found_by == "CUDNN_LIBRARY"
-        and not machine.disk.same(os.path.dirname(library.path), folder)
-    ):
-        grave, summary = True, "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names."
-    elif header and library and not machine.disk.same(header.install, library.install):
-        grave = (
-            len(numbers(library.version)) < 3 or not header.version
-        )  # else they are known to agree
-        summary = "cuDNN's header and library come from different installs."
-    elif bool(header) != bool(library):
-        grave, summary = (
-            False,
-            f"A build would find cuDNN's {'header but no library' if header else 'library but no header'}.",
-        )
-    else:
-        return
-    # Each may have its own partner in its install, where nothing points.
-    homes = [part.install for part in parts.values() if part]
-    libraries = list(cudnn.libraries(machine, root, *homes))
-    fixes = [
-        _use_cudnn(machine, good_header, good_library)
-        for good_header in cudnn.headers(machine, root, *homes)
-        for good_library in libraries
-        if machine.disk.same(good_header.install, good_library.install)
-        and not _versions_differ(good_header, good_library)
-    ]
-    fixes = list(dict.fromkeys(fixes))[:3] or [
-        Fix("Install one cuDNN whole, and remove what is left of others.")
-    ]
-    yield Finding(
-        "cudnn-mismatch", "error" if grave else "warning", summary, (), evidence, tuple(fixes)
-    )
-
-
-def _use_cudnn(machine: Machine, header: Part, library: Part) -> Fix:
-    values = {
-        "CUDNN_INCLUDE_DIR": os.path.dirname(header.path),
-        "CUDNN_LIB_DIR": os.path.dirname(library.path),
-    }
-    if machine.process.environ.get("CUDNN_LIBRARY"):
-        values["CUDNN_LIBRARY"] = library.path
-    steps = [Step("set", value, name) for name, value in values.items()]
-    return variables.setting(
-        f"Use cuDNN {header.version} in {header.install} for both",
-        steps,
-        [header.path, library.path],
-    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 import itertools
-import re
 from typing import Iterable, Iterator, Sequence
 
 from .. import binaries
@@ -74,23 +73,18 @@ def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:
     def later(name: str, severity: Severity) -> LoadRequest:
         return LoadRequest(name, STANDARD, severity=milder(severity, ceiling), later=True)
 
-    if node.fresh and not machine.disk.inside(binary.path, _windows_folder(machine)):
+    if node.fresh and not machine.is_part_of_windows(binary.path):
         for name in binary.delayed:  # never blocks a load, and may never be called
             yield later(name, "warning" if catalogue.identify(name) else "note")
-    for owner, pattern, severity, usual in catalogue.RUN_TIME_LOADS:
-        if re.fullmatch(owner, node.name, re.IGNORECASE):
-            known = catalogue.identify(node.name)
-            major = known.major if known else ""
-            names = [
-                ("" if machine.windows else "lib")
-                + name
-                + (f".{major}" if name.endswith(".so") else "")
-                for name in binaries.mentions(binary, pattern)
-                if (".dll" in name) == machine.windows
-            ]
-            names = names or [catalogue.file_name(stem, major, machine.windows) for stem in usual]
-            yield from (later(name, severity) for name in dict.fromkeys(names) if name != node.name)
-
-
-def _windows_folder(machine: Machine) -> str:
-    return getattr(machine.process, "windows_folder", "") or "\0"
+    known, prefix = catalogue.identify(node.name), "" if machine.windows else "lib"
+    major = known.major if known else ""
+    for _, pattern, severity, usual in catalogue.run_time_loads(node.name):
+        found = [
+            name
+            for name in binaries.mentions(binary, pattern)
+            if (".dll" in name) == machine.windows
+        ]
+        # cuDNN 9 adds the number to its parts' names while it runs.
+        names = [prefix + name + (f".{major}" if name.endswith(".so") else "") for name in found]
+        names = names or [catalogue.file_name(stem, major, machine.windows) for stem in usual]
+        yield from (later(name, severity) for name in dict.fromkeys(names) if name != node.name)

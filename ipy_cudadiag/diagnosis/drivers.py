@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Iterator, Sequence
 
+from ..cuda import catalogue, support
 from ..cuda import driver as driver_library
-from ..cuda import support
 from ..cuda.builds import Build
 from ..cuda.machine import Machine
 from ..disk import numbers
@@ -67,7 +67,8 @@ def findings(
     elif driver.trouble:
         summary = f"The NVIDIA driver could not be asked: {driver.trouble}."
         cure = Fix(
-            "Run nvidia-smi in a terminal. If that fails too, restart the computer or reinstall the driver."
+            "Run nvidia-smi in a terminal. If that fails too, restart the computer "
+            "or reinstall the driver."
         )
         yield Finding(
             "driver-missing",
@@ -83,6 +84,17 @@ def findings(
         yield _not_working(machine, severity)
     elif version:
         yield from _gpus(machine, who, cuda, severity, build)
+
+
+def for_libraries(
+    machine: Machine, who: str, names: Sequence[str], severity: Severity
+) -> Iterator[Finding]:
+    """The same, if any of these libraries is NVIDIA's."""
+    if any(catalogue.identify(name) or catalogue.is_driver(name) for name in names):
+        eras = catalogue.built_for(names)
+        yield from findings(
+            machine, who, eras[0] if len({era[:2] for era in eras}) == 1 else "", severity
+        )
 
 
 def too_old(
@@ -113,7 +125,8 @@ def _not_working(machine: Machine, severity: Severity) -> Finding:
         evidence.append(f"CUDA_VISIBLE_DEVICES is set to {hidden!r}, which can hide every GPU.")
         fixes = (
             Fix(
-                "Unset CUDA_VISIBLE_DEVICES, or give it the number of a GPU, then restart the kernel."
+                "Unset CUDA_VISIBLE_DEVICES, or give it the number of a GPU, "
+                "then restart the kernel."
             ),
             *fixes,
         )
@@ -159,6 +172,7 @@ def _gpus(
             )
         summary = f"The GPU, {name}, is {verdict} for the CUDA {cuda} that {who} was built for."
         evidence = (
-            f"Its compute capability is {dotted(capability)}; this build serves {dotted(oldest)} to {newest}.x.",
+            f"Its compute capability is {dotted(capability)}; this build serves "
+            f"{dotted(oldest)} to {newest}.x.",
         )
         yield Finding("gpu-unsupported", grave, summary, (), evidence, (Fix(cure),))

@@ -92,7 +92,8 @@ MEANINGS = {
         "cudnn-mismatch",
         "this build script reads cuDNN's version from cudnn.h, and cuDNN 8 moved it to "
         "cudnn_version.h.",
-        "Use a newer release of the package, or set CUDNN_INCLUDE_DIR and CUDNN_LIB_DIR to cuDNN 7.",
+        "Use a newer release of the package, or set CUDNN_INCLUDE_DIR and "
+        "CUDNN_LIB_DIR to cuDNN 7.",
     ),
     "build:cudnn-paths": (
         "cudnn-mismatch",
@@ -118,11 +119,11 @@ def of_symptom(symptom: Symptom, pasted: bool) -> Finding:
     return Finding(codes.split()[0], "error", _MARK + meaning.format(*details), (), evidence, fixes)
 
 
-def of_load(request: LoadRequest) -> Finding:
+def of_load(request: LoadRequest, why_unconfirmed: str) -> Finding:
     name = request.culprit or basename(request.name)
     evidence = [
         f"The message was: {shortened(request.message)}",
-        "It does not match this machine, so no file was examined.",
+        why_unconfirmed,
     ]
     known, runtime = catalogue.identify(name), runtimes.identify(name)
     cure = ""

@@ -47,7 +47,7 @@ def diagnose(
 
 
 def _badness(repair: Repair) -> tuple[int, ...]:
-    """A repair that leaves fewer, and deeper, libraries uncured is better."""
+    """Best is a repair with which the load succeeds; else one that gets furthest."""
     uncured = repair.uncured
     blocking = [node for node in uncured if not node.load.request.later]
     direct = [node for node in uncured if not node.parent or not node.parent.parent]
@@ -97,8 +97,7 @@ class _Analysis:
         causes = self._causes()
         for severity in SEVERITIES:
             nodes = [node for node in causes if self._severity(node) == severity]
-            for finding in self._package_causes(nodes, severity):
-                yield finding
+            yield from self._package_causes(nodes, severity)
             for finding in self._library_causes(nodes, severity):
                 if finding.code in ("not-searched", "shadowed") and severity != "note":
                     finding = self._with_fixes(finding, alternatives)
@@ -120,24 +119,12 @@ class _Analysis:
             told_already = any(
                 n in affected and n not in self.codes and not n.fresh for n in load.nodes
             )
-            loaded_since = load.root.match.loaded and not faulty and request.outcome != "too-old"
+            # Then the user has cured it by hand. A symbol error does not stop its provider loading.
+            loaded_since = load.root.match.loaded and not faulty
+            loaded_since &= load.root.by_path or request.outcome == "not-found"
             if not (told_already or loaded_since or observed.explains(repair, load, faulty)):
                 self._ceilings[load] = "warning"
-                finding = observed.from_the_error(repair, load, resolves=not faulty)
-                if finding.code == "init-failed" and observed.uses_cuda(load.nodes):
-                    cuda = catalogue.built_for(node.name for node in load.nodes)
-                    causes = list(
-                        drivers.findings(
-                            self.machine, load.root.name, "".join(cuda[:1]), request.severity
-                        )
-                    )
-                    if causes:
-                        likely = f"The likely reason: {causes[0].summary}"
-                        finding = replace(
-                            finding, evidence=(likely, *finding.evidence), fixes=causes[0].fixes
-                        )
-                    yield from causes
-                yield replace(finding, severity=request.severity)
+                yield from observed.findings(repair, load, resolves=not faulty)
 
     def _causes(self) -> list[Node]:
         """The faults to report. What a chosen copy needs and gets is not a further cause."""
@@ -245,7 +232,8 @@ class _Analysis:
         elif not fixes:
             fixes = [
                 Fix(
-                    "No change to this kernel is both safe and enough. Put the library beside the file that needs it, by reinstalling its package."
+                    "No change to this kernel is both safe and enough. Put the library "
+                    "beside the file that needs it, by reinstalling its package."
                 )
             ]
         return replace(finding, evidence=evidence, fixes=(*fixes, *at_start))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+from dataclasses import replace
+from typing import Iterable, Iterator, Sequence
 
-from ..cuda import catalogue, runtimes
+from ..cuda import runtimes
 from ..disk import basename
 from ..loaders.process import LinuxProcess
 from ..loaders.walk import Load, Node
 from ..model import OWN_FOLDER, Finding, Fix
-from . import advice
+from . import advice, drivers
 from .repair import Repair
 from .words import listed, shortened
 
@@ -90,8 +91,22 @@ def blocked(name: str, reason: object, evidence: Iterable[str] = ()) -> Finding 
     return None
 
 
-def from_the_error(repair: Repair, load: Load, resolves: bool) -> Finding:
-    """The finding for a failure that no fault of the files accounts for."""
+def findings(repair: Repair, load: Load, resolves: bool) -> Iterator[Finding]:
+    """For a failure that no fault of the files accounts for."""
+    finding, names = _from_the_error(repair, load, resolves), [node.name for node in load.nodes]
+    causes: list[Finding] = []
+    if finding.code == "init-failed":
+        causes += drivers.for_libraries(
+            repair.machine, load.root.name, names, load.request.severity
+        )
+    if causes:
+        evidence = (f"The likely reason: {causes[0].summary}", *finding.evidence)
+        finding = replace(finding, evidence=evidence, fixes=causes[0].fixes)
+    yield replace(finding, severity=load.request.severity)
+    yield from causes
+
+
+def _from_the_error(repair: Repair, load: Load, resolves: bool) -> Finding:
     request, name = load.request, load.root.name
     said = [f"The error was: {shortened(request.message)}"] if request.message else []
     if request.outcome == "blocked":
@@ -109,7 +124,8 @@ def from_the_error(repair: Repair, load: Load, resolves: bool) -> Finding:
             f"{found}, but the start-up code of {name}, or of a library that it needs, failed."
         )
         cure = Fix(
-            "Restart the kernel and import this package before any other. If that fails, try another version of it."
+            "Restart the kernel and import this package before any other. If that fails, "
+            "try another version of it."
         )
         return Finding(
             "init-failed",
@@ -127,7 +143,10 @@ def from_the_error(repair: Repair, load: Load, resolves: bool) -> Finding:
         ]
         if stale and request.outcome == "symbol":
             files = tuple(map(basename, stale))
-            summary = f"{listed(files)} was replaced on disk after this kernel loaded it, and the old one is still in use."
+            summary = (
+                f"{listed(files)} was replaced on disk after this kernel loaded it, and "
+                "the old one is still in use."
+            )
             return Finding(
                 "already-loaded",
                 "error",
@@ -159,11 +178,8 @@ def _unexplained(load: Load, resolves: bool, evidence: list[str]) -> Finding:
     if request.code == 87 and (request.flags or 0) & OWN_FOLDER:
         evidence.append("The search flag 0x100 works only with a full path.")
     cure = Fix(
-        "If you changed something since, run the code again. Otherwise restart the kernel, and if it still fails, share this report."
+        "If you changed something since, run the code again. Otherwise restart the kernel, "
+        "and if it still fails, share this report."
     )
     summary = f"{load.root.name} failed to load, and the reason could not be found."
     return Finding("unexplained", "error", summary, (), tuple(evidence), (cure,))
-
-
-def uses_cuda(nodes: Iterable[Node]) -> bool:
-    return any(catalogue.identify(node.name) or catalogue.is_driver(node.name) for node in nodes)

@@ -41,7 +41,8 @@ def mismatch(
 ) -> Finding:
     summary = f"{who} was built for another torch than the installed {torch}."
     general = Fix(
-        f"Install a build of {who} that was made for {torch}, or build it again from source; then restart the kernel."
+        f"Install a build of {who} that was made for {torch}, or build it again from "
+        "source; then restart the kernel."
     )
     return Finding(
         "package-mismatch", severity, summary, tuple(files), tuple(evidence), (*fixes, general)
@@ -60,7 +61,8 @@ def _pinned_torch(
             cure = Fix("Install the torch that it asks for, then restart the kernel", command)
             if machine.windows and torch.gpu:  # PyPI's torch for Windows is CPU-only
                 cure = Fix(
-                    f"Install the CUDA build of torch {pin[1]} from https://pytorch.org/get-started/previous-versions/"
+                    f"Install the CUDA build of torch {pin[1]} from "
+                    "https://pytorch.org/get-started/previous-versions/"
                 )
             yield f"{distribution.name} {distribution.version} asks for torch {pin[1]}.", cure
 
@@ -145,7 +147,8 @@ def conflicts(machine: Machine, paths: Iterable[str], severity: Severity) -> Ite
             advice.pip_command(machine, [keep.pin]),
         ]
         cure = Fix(
-            f"Remove both, install only the one that you need (here {keep.name}), and restart the kernel",
+            f"Remove both, install only the one that you need (here {keep.name}), "
+            "and restart the kernel",
             "\n".join(commands),
         )
         summary = f"{listed(both)} are both installed, and have overwritten each other's files."
@@ -178,7 +181,8 @@ def incomplete(
     summary = f"The package {distribution.name} has lost {listed(files)}."
     evidence = (
         f"It installed {paths[0]}, which is gone.",
-        "That happens when a package that shared its files is uninstalled, or an antivirus removes one.",
+        "That happens when a package that shared its files is uninstalled, or "
+        "an antivirus removes one.",
     )
     return Finding(
         "package-conflict",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator, Sequence
+from typing import Iterator
 
 from ..cuda import catalogue
 from ..cuda.machine import Machine
@@ -12,19 +12,9 @@ from ..cuda.packages import NATIVE
 from ..disk import basename, os_path
 from ..model import Diagnosis, Finding, Fix, LoadRequest, Severity
 from . import drivers, loads, packaging
+from .combine import merge
 from .habits import Package
 from .plan import NO_RETRY, Retry
-
-
-def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
-    return Diagnosis(
-        (*(finding for part in parts for finding in part.findings), *extra),
-        next((part.all_clear for part in parts if part.all_clear), ""),
-        tuple(row for part in parts for row in part.libraries),
-        tuple(dict.fromkeys(search for part in parts for search in part.searches)),
-        tuple(item for part in parts for item in part.inventory),
-        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-    )
 
 
 def check(machine: Machine, target: str) -> Diagnosis:
@@ -72,12 +62,8 @@ def _check_library(machine: Machine, name: str) -> Diagnosis:
         if process.assumed_first or process.assumed_last or process.assumed_steps:
             notes = (f"This allows for what {owner} does when it is imported.",)
     found = loads.diagnose(machine, process, requests)
-    files = [row.name for row in found.libraries]
-    uses_cuda = any(catalogue.identify(file) or catalogue.is_driver(file) for file in files)
-    extra: list[Finding] = []
-    if found.ok and uses_cuda:
-        cuda = "".join(catalogue.built_for(files)[:1])
-        extra += drivers.findings(machine, basename(name), cuda, "warning")
+    files = [row.name for row in found.libraries if found.ok]
+    extra = drivers.for_libraries(machine, basename(name), files, "warning")
     return merge([found._replace(all_clear=f"{basename(name)} will load.", notes=notes)], *extra)
 
 
@@ -117,8 +103,9 @@ def _package_findings(
         yield from packaging.pins(machine, package.top, "warning")
     if build and build.gpu is False and build.framework.gpu_advice and not conflicts:
         yield packaging.cpu_only(build, "warning")
-    cuda = catalogue.built_for(row.name for row in found.libraries)
     if "driver-missing" not in codes and build and build.gpu:
         yield from drivers.findings(machine, build.title, build.cuda, needs_gpu, build)
-    elif "driver-missing" not in codes and cuda:
-        yield from drivers.findings(machine, package.top, cuda[0], "warning")
+    elif "driver-missing" not in codes:
+        yield from drivers.for_libraries(
+            machine, package.top, [row.name for row in found.libraries], "warning"
+        )

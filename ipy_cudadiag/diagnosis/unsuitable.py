@@ -165,7 +165,7 @@ def bringer(repair: Repair, path: str) -> str:
         ]
         if not earlier:
             preloaded = path in process.environ.get("LD_PRELOAD", "")
-            return "" if preloaded else "code that ran earlier"
+            return "" if preloaded else "Earlier code"
         path = earlier[0]
         seen.add(path)
 
@@ -174,8 +174,8 @@ def already_loaded(repair: Repair, node: Node, severity: Severity, retry: Retry)
     machine, process, used = repair.machine, repair.process, node.actual
     who = bringer(repair, used.path)
     summary = (
-        f"{who[0].upper() + who[1:] if ' ' in who else who or 'The kernel itself'} has already loaded "
-        f"a copy of {node.name} that does not suit, and only a restart unloads it."
+        f"{who or 'The kernel itself'} has already loaded a copy of {node.name} that does not "
+        "suit, and only a restart unloads it."
     )
     package = next(iter(retry.purge), machine.packages.package_of(node.load.root.match.path))
     package = package.partition(".")[0]

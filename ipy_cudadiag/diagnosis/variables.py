@@ -178,7 +178,10 @@ def terminal_differences(machine: Machine) -> Iterator[Finding]:
         folders = machine.installs.glob(
             process.prefix, "Library/bin Scripts" if machine.windows else "bin"
         )
-        summary = "This kernel's conda environment was not activated, so it lacks settings that your terminal has."
+        summary = (
+            "This kernel's conda environment was not activated, so it lacks "
+            "settings that your terminal has."
+        )
         evidence = (
             f"The kernel runs in {process.prefix}; the active environment is {active or 'none'}.",
         )
@@ -200,7 +203,10 @@ def terminal_differences(machine: Machine) -> Iterator[Finding]:
     ):
         in_user_base = process.user_base and disk.inside(pip, process.user_base)
         if not in_user_base and "shims" not in pip:  # pyenv's shims decide later
-            summary = "The pip on PATH belongs to another Python, so `!pip install` does not install into this kernel."
+            summary = (
+                "The pip on PATH belongs to another Python, so `!pip install` does not "
+                "install into this kernel."
+            )
             evidence = (f"It is {pip}; this kernel runs {process.python}.",)
             yield Finding(
                 "bad-variable",
@@ -215,7 +221,8 @@ def terminal_differences(machine: Machine) -> Iterator[Finding]:
         summary = "PATH was changed in Windows after this program started."
         evidence = (f"This kernel does not have {listed(new)}.",)
         restart = Fix(
-            "Close and reopen the IDE or terminal that started Jupyter. Restarting only the kernel keeps the old PATH."
+            "Close and reopen the IDE or terminal that started Jupyter. Restarting only "
+            "the kernel keeps the old PATH."
         )
         cuda = [
             f

@@ -32,33 +32,85 @@ class Load(NamedTuple):
 
 LOADS = (
     # Python, cffi, torch
-    Load("Could not find module", r"Could not find module \\?['\"](?P<name>[^\n]{1,600}?)\\?['\"] \(or", None),
-    Load("DLL load failed", r"DLL load failed while importing (?P<module>[\w.]+): (?P<rest>[^\n]*)", None, "unknown"),
-    Load("Error loading", rf"(?:WinError {_CODE}\][^\n]{{0,300}}?)?Error loading {_QUOTED} or one of", None, "unknown"),
-    Load("annot load library", r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?"),
-    Load("not found in the system path", r"(?P<name>lib[\w-]+\.so)\S{0,20} not found in the system path"),
+    Load(
+        "Could not find module",
+        r"Could not find module \\?['\"](?P<name>[^\n]{1,600}?)\\?['\"] \(or",
+        None,
+    ),
+    Load(
+        "DLL load failed",
+        r"DLL load failed while importing (?P<module>[\w.]+): (?P<rest>[^\n]*)",
+        None,
+        "unknown",
+    ),
+    Load(
+        "Error loading",
+        rf"(?:WinError {_CODE}\][^\n]{{0,300}}?)?Error loading {_QUOTED} or one of",
+        None,
+        "unknown",
+    ),
+    Load(
+        "annot load library",
+        r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?",
+    ),
+    Load(
+        "not found in the system path",
+        r"(?P<name>lib[\w-]+\.so)\S{0,20} not found in the system path",
+    ),
     # llama-cpp-python
-    Load("Failed to load shared library", rf"Failed to load shared library {_QUOTED}", None, "unknown"),
+    Load(
+        "Failed to load shared library",
+        rf"Failed to load shared library {_QUOTED}",
+        None,
+        "unknown",
+    ),
     # onnxruntime
-    Load("LoadLibrary failed", rf"LoadLibrary failed with error {_CODE}[^\n]{{0,400}}? when trying to load {_QUOTED}", ALTERED),
-    Load("which depends on", rf"Error loading {_QUOTED} which depends on \\?\"(?P<culprit>[\w.-]{{1,99}})", ALTERED),
-    Load("Failed to load library", r"Failed to load library (?P<name>[^\n]{1,600}?\.so(?:\.\d+)*) with error"),
+    Load(
+        "LoadLibrary failed",
+        rf"LoadLibrary failed with error {_CODE}[^\n]{{0,400}}? when trying to load {_QUOTED}",
+        ALTERED,
+    ),
+    Load(
+        "which depends on",
+        rf"Error loading {_QUOTED} which depends on \\?\"(?P<culprit>[\w.-]{{1,99}})",
+        ALTERED,
+    ),
+    Load(
+        "Failed to load library",
+        r"Failed to load library (?P<name>[^\n]{1,600}?\.so(?:\.\d+)*) with error",
+    ),
     # TensorFlow
-    Load("Could not load dynamic library", rf"Could not load dynamic library {_QUOTED}", ALTERED, final=True),
+    Load(
+        "Could not load dynamic library",
+        rf"Could not load dynamic library {_QUOTED}",
+        ALTERED,
+        final=True,
+    ),
     Load("ould not find the DLL", r"ould not find the DLL\(s\) '(?P<name>[\w.]+\.dll)"),
-    Load("Loaded runtime CuDNN", r"Loaded runtime CuDNN library: (?P<cudnn>[\d.]+)[^\n]{0,80}? compiled with:? (?P<minimum>\d[\d.]*\d)", outcome="too-old"),
+    Load(
+        "Loaded runtime CuDNN",
+        r"Loaded runtime CuDNN library: (?P<cudnn>[\d.]+)[^\n]{0,80}? compiled "
+        r"with:? (?P<minimum>\d[\d.]*\d)",
+        outcome="too-old",
+    ),
     # cuDNN
     Load("Could not locate", rf"Could not locate {_FILE}\."),
     Load("Could not load library", rf"Could not load library {_FILE}\. Error(?: code {_CODE})?"),
-    Load("Unable to load any of", r"Unable to load any of \{[^}\n]{0,300}?(?P<name>lib\w+\.so\.\d+)[,}]"),
+    Load(
+        "Unable to load any of",
+        r"Unable to load any of \{[^}\n]{0,300}?(?P<name>lib\w+\.so\.\d+)[,}]",
+    ),
     # NVRTC, CTranslate2, TensorRT, Paddle, CuPy
     Load("failed to open", rf"(?:nvrtc: error: failed to open ){_FILE}"),
     Load("is not found or cannot be loaded", rf"Library {_FILE} is not found or cannot be loaded"),
     Load("Unable to load library", rf"Unable to load library: {_FILE}"),
     Load("Is it on your PATH", rf"Could not find: {_FILE}\. Is it on your PATH"),
-    Load("third-party dynamic library", rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{_FILE}\)"),
+    Load(
+        "third-party dynamic library",
+        rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{_FILE}\)",
+    ),
     Load("Failure finding", rf"Failure finding \\?\"{_FILE}", None),
-)  # fmt: skip
+)
 
 # cue, kind, pattern; the pattern's groups become the details.
 SYMPTOMS = (
@@ -79,7 +131,12 @@ SYMPTOMS = (
     ("Couldn't load custom C++ ops", "package:torchvision", ""),
     ("PyTorch and torchvision were compiled", "package:torchvision", ""),
     ("PyTorch and TorchAudio were compiled", "package:torchaudio", ""),
-    ("(you have ", "other-torch", r"PyTorch (\d[\w.+]*) with CUDA \w+ \(you have (\d[\w.+]*)\)|PyTorch (\d[\w.+]*) \(you have (\d[\w.+]*)\)"),
+    (
+        "(you have ",
+        "other-torch",
+        r"PyTorch (\d[\w.+]*) with CUDA \w+ \(you have (\d[\w.+]*)\)|PyTorch "
+        r"(\d[\w.+]*) \(you have (\d[\w.+]*)\)",
+    ),
     ("Torch not compiled with CUDA", "cpu-only:torch", ""),
     ("'CUDAExecutionProvider' is not in available", "cpu-only:onnxruntime", ""),
     ("driver version is insufficient", "driver-too-old", ""),
@@ -94,20 +151,38 @@ SYMPTOMS = (
     ("no kernel image is available", "gpu-unsupported", ""),
     ("is not compatible with the current PyTorch", "gpu-unsupported", ""),
     ("OMP: Error #15", "two-openmp", r"OMP: Error #15: Initializing (\S+), but found"),
-    ("CreateProcess failed", "build:nvcc", r"([A-Za-z]:[^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b(?s:.){0,8000}?CreateProcess failed"),
-    ("nvcc", "build:nvcc", r"(?:No such file or directory: |nvcc not found at |sh: (?:\d+: |line \d+: )?)['\"]?([^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b"),
+    (
+        "CreateProcess failed",
+        "build:nvcc",
+        r"([A-Za-z]:[^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b(?s:.){0,8000}?CreateProcess failed",
+    ),
+    (
+        "nvcc",
+        "build:nvcc",
+        r"(?:No such file or directory: |nvcc not found at |sh: (?:\d+: |line \d+: "
+        r")?)['\"]?([^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b",
+    ),
     ("CUDA_HOME environment variable is not set", "build:no-root", ""),
-    ("detected CUDA version", "build:mismatch", r"The detected CUDA version \(([^)\n]{1,12})\) mismatches the version that was used to compile\s+PyTorch \(([^)\n]{1,12})\)"),
+    (
+        "detected CUDA version",
+        "build:mismatch",
+        r"The detected CUDA version \(([^)\n]{1,12})\) mismatches the version that was used "
+        r"to compile\s+PyTorch \(([^)\n]{1,12})\)",
+    ),
     ("Error checking compiler version for cl", "build:no-cl", ""),
     ("Cannot find compiler 'cl.exe'", "build:no-cl", ""),
     ("Command '['where', 'cl']'", "build:no-cl", ""),
-    ("or greater is required", "build:no-cl", r"Microsoft Visual C\+\+ [\d.]+ or greater is required"),
+    (
+        "or greater is required",
+        "build:no-cl",
+        r"Microsoft Visual C\+\+ [\d.]+ or greater is required",
+    ),
     ("unsupported Microsoft Visual Studio version", "build:compiler", ""),
     ("unsupported GNU version", "build:compiler", ""),
     ("is greater than the maximum required version", "build:compiler", ""),
     ("Could not find #define CUDNN_MAJOR", "build:cudnn-header", ""),
     ("cudnn library and lib_dir must agree", "build:cudnn-paths", ""),
-)  # fmt: skip
+)
 
 _DLERROR = re.compile(rf": (?:{outcomes.ANY_LINUX})")
 _DLERROR_FILE = re.compile(r"(?:^|: |['\"])(/[^:]*|[^\s:'\"`]+)$|([^\s:'\"`]+)$")
@@ -192,7 +267,16 @@ def _loads(piece: str) -> Iterator[LoadRequest]:
                 yield outcomes.with_windows_code(request, code)
             elif cue != "Could not locate" or catalogue.identify(name) or "library path" in line:
                 yield request
-    for cue in (": cannot ", ": undefined symbol", ": version ", ": symbol ", ": wrong ELF", ": invalid ELF", ": file too short", ": failed to map"):  # fmt: skip
+    for cue in (
+        ": cannot ",
+        ": undefined symbol",
+        ": version ",
+        ": symbol ",
+        ": wrong ELF",
+        ": invalid ELF",
+        ": file too short",
+        ": failed to map",
+    ):
         for match in _matches(piece, cue, _DLERROR.pattern):
             before = piece[max(match.start() - 600, 0) : match.start()].rpartition("\n")[2]
             file = _DLERROR_FILE.search(before)

@@ -80,5 +80,6 @@ def trim(text: str, first: bool, last: bool) -> str:
 def check_size(size: int) -> None:
     if size > limits.TEXT_BYTES:
         raise limits.LimitError(
-            f"The text is longer than {limits.TEXT_BYTES >> 20:,} MB. Pass only the part with the error."
+            f"The text is longer than {limits.TEXT_BYTES >> 20:,} MB. Pass only "
+            "the part with the error."
         )

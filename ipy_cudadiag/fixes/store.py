@@ -91,7 +91,10 @@ def _stale(machine: Machine, entry: Any) -> str:
             return f"{path} {'is gone' if now is None else 'has changed'}"
     for name, version in entry["packages"].items():
         if (current := _version(machine, name)) != version:
-            return f"{name} was {version or 'not installed'} then, and is {current or 'not installed'} now"
+            return (
+                f"{name} was {version or 'not installed'} then, and is "
+                f"{current or 'not installed'} now"
+            )
     return ""
 
 

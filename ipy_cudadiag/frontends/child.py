@@ -26,7 +26,7 @@ from .. import config
 from ..api import changes, observe, questions
 from ..api.report import Report
 from ..cuda.machine import Machine
-from ..diagnosis import failures
+from ..diagnosis import crashes
 from ..failures import capture, messages
 from ..failures.watch import LoadWatcher, patch
 from ..loaders import current_process
@@ -74,7 +74,7 @@ def run(code: str | None, arguments: Sequence[str], stdout: TextIO) -> Report:
         process, loading = _collect(folder, "state") or (current_process(), "")
         printed = messages.read_pieces(capture.read_files(_outputs(folder)))
         return questions.ask(
-            lambda machine: failures.crash(machine, printed, loading, status), Machine(process)
+            lambda machine: crashes.diagnose(machine, printed, loading, status), Machine(process)
         )
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -26,7 +26,8 @@ class CudaDiag(Magics):
     auto = Bool(True, help="Diagnose a cell that fails to load a native library.").tag(config=True)
     early_warning = Bool(
         True,
-        help="Check a known GPU package when it is first imported; warn if it will fall back or crash.",
+        help="Check a known GPU package when it is first imported; warn if it "
+        "will fall back or crash.",
     ).tag(config=True)
     widgets = Bool(True, help="Show buttons. If False, reports are static HTML and text.").tag(
         config=True

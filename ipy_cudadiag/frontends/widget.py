@@ -193,7 +193,7 @@ class Panel:
     def _rerun(self) -> None:
         session = self._session
         reports: list[Report] = []
-        self._output.outputs = ()
+        self._output.clear_output()
         session.collect = reports.append
         succeeded = False
         try:
@@ -203,14 +203,13 @@ class Panel:
             session.collect = None
         if reports:
             self._update(reports[-1])
-        if not succeeded:
-            self._message = f"The re-run failed{'; the report above is about that' if reports else ', with another error'}."
+        if succeeded:
+            remains = "The re-run finished, but a problem remains."
+            self._message = "The re-run succeeded." if self._report.ok else remains
+        elif reports:
+            self._message = "The re-run failed; the report above is about that failure."
         else:
-            self._message = (
-                "The re-run succeeded."
-                if self._report.ok
-                else "The re-run finished, but a problem remains."
-            )
+            self._message = "The re-run failed, with an error that is not about a library."
 
 
 def _close(parts: Sequence[Any]) -> None:

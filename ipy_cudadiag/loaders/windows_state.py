@@ -84,14 +84,16 @@ def _search_path(flags: int) -> list[str] | None:
     try:
         if _ntdll.LdrGetDllPath(c_wchar_p("x.dll"), flags, byref(path), byref(unused)):
             return None
-        folders = (path.value or "").split(";")
+        if path.value is None:
+            return []
+        folders = path.value.split(";")
         _ntdll.RtlReleasePath(path)
     except (AttributeError, OSError):
         return None
     return [os.path.normpath(folder) for folder in folders if os.path.isabs(folder)]
 
 
-def _modules() -> list[int]:
+def _modules() -> list[int | None]:
     handles, needed = (c_void_p * 8192)(), c_ulong()
     _kernel32.K32EnumProcessModules(_THIS_PROCESS, handles, ctypes.sizeof(handles), byref(needed))
     return list(handles[: needed.value // ctypes.sizeof(c_void_p)])

@@ -41,7 +41,10 @@ def fold(summary: str, body: str) -> str:
 
 
 def box(kind: str, body: str) -> str:
-    return f'<div style="border-left:4px solid {_BARS[kind]};padding:2px 12px;margin:6px 0">{body}</div>'
+    return (
+        f'<div style="border-left:4px solid {_BARS[kind]};padding:2px '
+        f'12px;margin:6px 0">{body}</div>'
+    )
 
 
 def _fix(diagnosis: Diagnosis, fix: Fix, label: str = "") -> str:
@@ -49,7 +52,10 @@ def _fix(diagnosis: Diagnosis, fix: Fix, label: str = "") -> str:
     body += pre(common.code_lines(fix)) if fix.code else ""
     if fix.live:
         magic = "%cudadiag remember" if fix._restart else common.how_to_apply(diagnosis, fix)
-        body += f'<div style="opacity:.75">No button? Paste that into a cell, or run <code>{magic}</code></div>'
+        body += (
+            '<div style="opacity:.75">No button? Paste that into a cell, or run '
+            f"<code>{magic}</code></div>"
+        )
     return body
 
 

@@ -12,7 +12,7 @@ from ..model import Diagnosis
 from . import common, text
 
 _MOST_LINES = 40
-# An underscore inside a word is no markup, and names such as cublas64_11.dll should stay searchable.
+# An underscore inside a word is no markup, and cublas64_11.dll should stay searchable.
 _MARKUP = re.compile(r"[\\`*\[\]<>&$|~#@!]|(?<![^\W_])_|_(?![^\W_])")
 
 

@@ -1,0 +1,85 @@
+"""Whether the cuDNN header and library that a build would use belong together."""
+
+from __future__ import annotations
+
+import os
+from typing import Iterator
+
+from ..cuda import cudnn
+from ..cuda.cudnn import Part
+from ..cuda.machine import Machine
+from ..disk import numbers
+from ..model import Finding, Fix, Step
+from . import variables
+
+
+def _versions_differ(header: Part, library: Part) -> bool:
+    return any(a != b for a, b in zip(numbers(header.version), numbers(library.version)[:3]))
+
+
+def findings(
+    machine: Machine, root: str, header: Part | None, library: Part | None
+) -> Iterator[Finding]:
+    parts = {"header": header, "library": library}
+    evidence = tuple(
+        f"The {kind} is {p.path}, found through {p.found_by}." for kind, p in parts.items() if p
+    )
+    environ = machine.process.environ
+    folder = environ.get("CUDNN_LIB_DIR")
+    if header and library and _versions_differ(header, library):
+        grave, summary = (
+            True,
+            f"A build would use the header of cuDNN {header.version} with the library "
+            f"of cuDNN {library.version}.",
+        )
+    elif (
+        library
+        and folder
+        and library.found_by == "CUDNN_LIBRARY"
+        and not machine.disk.same(os.path.dirname(library.path), folder)
+    ):
+        grave, summary = True, "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names."
+    elif header and library and not machine.disk.same(header.install, library.install):
+        grave = (
+            len(numbers(library.version)) < 3 or not header.version
+        )  # else they are known to agree
+        summary = "cuDNN's header and library come from different installs."
+    elif bool(header) != bool(library):
+        grave, summary = (
+            False,
+            "A build would find cuDNN's "
+            f"{'header but no library' if header else 'library but no header'}.",
+        )
+    else:
+        return
+    # Each may have its own partner in its install, where nothing points.
+    homes = [part.install for part in parts.values() if part]
+    libraries = list(cudnn.libraries(machine, root, *homes))
+    fixes = [
+        _use_cudnn(machine, good_header, good_library)
+        for good_header in cudnn.headers(machine, root, *homes)
+        for good_library in libraries
+        if machine.disk.same(good_header.install, good_library.install)
+        and not _versions_differ(good_header, good_library)
+    ]
+    fixes = list(dict.fromkeys(fixes))[:3] or [
+        Fix("Install one cuDNN whole, and remove what is left of others.")
+    ]
+    yield Finding(
+        "cudnn-mismatch", "error" if grave else "warning", summary, (), evidence, tuple(fixes)
+    )
+
+
+def _use_cudnn(machine: Machine, header: Part, library: Part) -> Fix:
+    values = {
+        "CUDNN_INCLUDE_DIR": os.path.dirname(header.path),
+        "CUDNN_LIB_DIR": os.path.dirname(library.path),
+    }
+    if machine.process.environ.get("CUDNN_LIBRARY"):
+        values["CUDNN_LIBRARY"] = library.path
+    steps = [Step("set", value, name) for name, value in values.items()]
+    return variables.setting(
+        f"Use cuDNN {header.version} in {header.install} for both",
+        steps,
+        [header.path, library.path],
+    )

@@ -1,0 +1,92 @@
+"""Looks on this machine for the cause of a message that names no failed load."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterator
+
+from .. import binaries
+from ..cuda import driver
+from ..cuda.frameworks import BY_MODULE
+from ..cuda.machine import Machine
+from ..model import STANDARD, Diagnosis, LoadRequest, Symptom
+from . import drivers, hearsay, loads, targets
+from .combine import as_cause
+from .plan import Retry
+
+
+def diagnose(machine: Machine, symptom: Symptom, pasted: bool, retry: Retry) -> Diagnosis | None:
+    """None if this machine does not confirm the symptom."""
+    kind, _, subject = symptom.kind.partition(":")
+    codes = hearsay.confirming_codes(symptom)
+    if kind == "build":
+        return _build(machine, symptom, pasted)
+    if kind == "cpu-only" and machine.build(subject):
+        return as_cause(targets.check_package(machine, subject), [*codes, "package-conflict"])
+    if kind == "package" and machine.packages.locate(subject):
+        found = targets.check_package(machine, subject, retry=retry)
+        return found if not found.ok else as_cause(found, ["package-mismatch", "cpu-only-build"])
+    if kind in ("driver-missing", "driver-too-old", "gpu-unsupported"):
+        return as_cause(_driver(machine, symptom), codes)
+    if kind == "delayed-load":
+        return as_cause(loads.diagnose(machine, machine.process, list(_delayed(machine))), codes)
+    return _openmp(machine, symptom) if kind == "two-openmp" else None
+
+
+def _build(machine: Machine, symptom: Symptom, pasted: bool) -> Diagnosis | None:
+    from . import building
+
+    if symptom.kind == "build:cudnn-header":  # the script is at fault, whatever is installed
+        return None
+    if symptom.kind == "build:no-cl" and not machine.windows:
+        return None
+    found, codes = building.diagnose(machine), hearsay.confirming_codes(symptom)
+    root = found.inventory[0].path
+    if symptom.kind == "build:nvcc" and pasted and not machine.disk.same(root, symptom.details[0]):
+        return None
+    # A CPU-only torch reports no root, whatever the variables say.
+    cpu_only = as_cause(found, ["cpu-only-build"]) if symptom.kind == "build:no-root" else None
+    return cpu_only or as_cause(found, codes)
+
+
+def _driver(machine: Machine, symptom: Symptom) -> Diagnosis:
+    if machine.driver.status == driver.STUB_STATUS:  # a real driver may lie behind it
+        found = loads.diagnose(
+            machine, machine.process, [LoadRequest(driver.library_name(machine.process))]
+        )
+        if not found.ok:
+            return found
+    builds = [b for b in map(machine.build, BY_MODULE) if b and b.gpu]
+    builds = [
+        build for build in builds if build.framework.module in machine.process.modules
+    ] or builds
+    findings = [f for b in builds for f in drivers.findings(machine, b.title, b.cuda, "error", b)]
+    findings = findings or list(drivers.findings(machine, "This code", "", "error"))
+    if not findings and symptom.kind == "driver-too-old":
+        findings = [drivers.too_old(machine, "This code", "", "error", None)]
+    return Diagnosis(tuple(findings))
+
+
+def _delayed(machine: Machine) -> Iterator[LoadRequest]:
+    """The error does not say whose delayed import failed: try those of the libraries in use."""
+    process = machine.process
+    for path in process.loaded:
+        binary = None if machine.is_part_of_windows(path) else binaries.read(path, process.system)
+        yield from (
+            LoadRequest(name, STANDARD, later=True) for name in (binary.delayed if binary else ())
+        )
+
+
+def _openmp(machine: Machine, symptom: Symptom) -> Diagnosis | None:
+    copies = [copy.path for copy, _ in machine.copies.all_of(symptom.details[0])]
+    if len(copies) < 2:
+        return None
+    finding = hearsay.of_symptom(symptom, pasted=False)
+    summary = (
+        f"Two copies of {symptom.details[0]} were started in one process, and "
+        "the second stopped it."
+    )
+    evidence = tuple(f"There is one at {path}." for path in copies[:4])
+    return Diagnosis(
+        (replace(finding, summary=summary, libraries=symptom.details, evidence=evidence),)
+    )
