@@ -144,6 +144,13 @@ def test_r51_a_mismatch_is_fixed_also_in_torchs_cache(world, compiler):
     assert cd.build().ok and codes(cd.build(), "warning") == ["toolkit-mismatch"]
 
 
+def test_a_toolkit_of_unknown_version_is_the_last_choice(world, compiler):
+    known = world.toolkit("11.8")
+    world.put_on("PATH", native.printing(world.root / "wrapper" / "bin" / "nvcc", "?").parent)
+    world.setenv(CUDA_HOME=world.root / "gone")
+    assert str(known) in cd.build().findings[0].fixes[0].code
+
+
 def test_no_toolkit_at_all(world, compiler):
     world.setenv(PATH=world.tools)
     report = cd.diagnose(OSError("CUDA_HOME environment variable is not set. Please set it"))

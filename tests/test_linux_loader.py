@@ -62,6 +62,14 @@ def test_a_symbol_that_nothing_has(world):
     )
 
 
+def test_a_loaded_copy_without_a_symbol_hides_the_one_on_the_search_path(world):
+    name = world.name("dep")
+    ctypes.CDLL(str(so(world.root / "old" / name)))
+    so(world.root / "new" / name, exports=["newer"])
+    top = so(world.root / world.name("top"), {name: ["newer"]}, runpath="$ORIGIN/new")
+    assert errors(cd.diagnose(failed_load(top))) == [["already-loaded", [name]]]
+
+
 def test_a_symbol_in_a_privately_loaded_library_is_shared(world):
     symbol = world.module("shared")
     ctypes.CDLL(str(so(world.root / world.name("private"), exports=[symbol])))

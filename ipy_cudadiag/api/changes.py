@@ -108,13 +108,11 @@ def apply_remembered() -> list[Fix]:
                 raise FixError(f"{stale}.")
             applied.append(apply(fix))
         except FixError as error:
-            print(
-                plain(f"cudadiag: skipped a remembered fix: {error} `%cudadiag forget` drops it.")
-            )
+            print(plain(f"cudadiag: skipped a remembered fix: {error} %cudadiag forget drops it."))
     if len(STATE.applied) > before:
         print(
             f"cudadiag: applied {_counted(len(applied), 'remembered ')}; "
-            "`%cudadiag fixes` shows the code."
+            "%cudadiag fixes shows the code."
         )
     return applied
 

@@ -223,6 +223,9 @@ RUN_TIME_LOADS = (
         r"nvinfer_builder_resource(?:(?:_\d+)?\.dll|\.so\.[\d.]+)",
         "warning",
     ),
+    RunTimeLoad(
+        r"(lib)?onnxruntime_providers_cuda\.(dll|so)", rf"(?:cudnn|cufft){_ENDING}", "warning"
+    ),
     RunTimeLoad(r"(lib)?ctranslate2[\w-]*\.(dll|so[\d.]*)", rf"cublas{_ENDING}"),
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import re
 from typing import Iterable, Iterator, Sequence
 
 from .. import binaries
@@ -79,6 +80,8 @@ def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:
     known, prefix = catalogue.identify(node.name), "" if machine.windows else "lib"
     major = known.major if known else ""
     for _, pattern, severity, usual in catalogue.run_time_loads(node.name):
+        if not usual and any(re.fullmatch(f"(lib)?{pattern}", name) for name in binary.needs):
+            continue  # this build imports them, which spares reading a huge file
         found = [
             name
             for name in binaries.mentions(binary, pattern)

@@ -35,11 +35,9 @@ def _how_to_get(machine: Machine) -> tuple[Fix, ...]:
         or find(root, "run", ".containerenv")
         or "KUBERNETES_SERVICE_HOST" in process.environ
     ):
-        fixes.append(
-            Fix("This is a container: start it with the GPU, as in `docker run --gpus all`.")
-        )
+        fixes.append(Fix("This is a container. Start it with the GPU: docker run --gpus all"))
     if "SLURM_CLUSTER_NAME" in process.environ or "SLURM_JOB_ID" in process.environ:
-        fixes.append(Fix("On a cluster, run on a node with a GPU, as in `--gres=gpu:1`."))
+        fixes.append(Fix("On a cluster, run on a node with a GPU, as with --gres=gpu:1"))
     if "microsoft" in process.os_name.lower():
         fixes.append(
             Fix(f"This is WSL: install the driver in Windows ({_DRIVERS}), never inside Linux.")

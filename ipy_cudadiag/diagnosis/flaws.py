@@ -10,6 +10,7 @@ from ..cuda import catalogue, driver
 from ..cuda.machine import Machine
 from ..disk import basename, numbers
 from ..loaders.walk import Match, Node
+from ..model import Place
 from .chain import Chain
 from .words import dotted, listed, shortened
 
@@ -70,6 +71,9 @@ def _symbols(machine: Machine, node: Node) -> Iterator[tuple[str, Flaw]]:
 
         wanted = {elf.Reference(name.encode()) for name in node.undefined}
         for suspect in node.closure()[:-1]:
+            machine.copies.look_in(
+                [*suspect.places, Place(node.match.folder, f"beside {node.name}")]
+            )
             for copy, _ in machine.copies.all_of(suspect.name):
                 other = not copy.defect and not machine.disk.same(copy.path, suspect.match.path)
                 if (

@@ -155,7 +155,7 @@ def of_load(request: LoadRequest, why_unconfirmed: str) -> Finding:
         meaning = f"the wrong version of {culprit or f'a library that {name} needs'} was loaded."
     elif catalogue.is_driver(name):
         code, meaning = "driver-missing", f"{name} was not found. It comes with the NVIDIA driver."
-        cure = "Install the NVIDIA driver; start a container with `--gpus all`."
+        cure = "Install the NVIDIA driver; start a container with --gpus all."
     elif not request.module and (known or runtime or request.culprit):
         code, meaning = (
             "missing",
@@ -167,7 +167,7 @@ def of_load(request: LoadRequest, why_unconfirmed: str) -> Finding:
                 catalogue.describe(known.eras) if product == "CUDA" else f"{product} {known.major}"
             )
             meaning = f"{name}, part of {version.strip()}," + meaning[len(name) :]
-            cure = f"Install {version.strip()} there, or make its folder known to the process."
+            cure = f"Install {version.strip()} on that machine, unless it has it."
         elif runtime:
             evidence.insert(0, f"It is {runtime.what}.")
             cure = runtime.cure

@@ -50,7 +50,7 @@ def fixes(repair: Repair, nodes: Sequence[Node]) -> list[Fix]:
             f'export {variable}={code.shell_word(value, process)}"${{{variable}:+:${variable}}}"',
         ),
         Fix(
-            "Or add this to the kernel's kernel.json (`jupyter kernelspec list` shows where it is)",
+            "Or add this to the kernel's kernel.json (jupyter kernelspec list shows where it is)",
             f'"env": {entry}',
         ),
     ]

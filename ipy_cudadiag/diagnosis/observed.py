@@ -47,7 +47,7 @@ _BLOCKED: dict[object, tuple[str, str]] = {
     ),
     "failed to map": (
         "Linux refused to map {} into memory.",
-        "Check that its disk is not mounted noexec, and that `ulimit -v` is not too low.",
+        "Check that its disk is not mounted noexec, and that ulimit -v is not too low.",
     ),
     "static TLS": (
         "No thread-local memory was left for {}.",

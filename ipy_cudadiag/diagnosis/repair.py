@@ -138,7 +138,7 @@ class Repair:
         if flaw and flaw.minimum and numbers(machine.version_of(copy.binary)) < flaw.minimum:
             return "is not known to be new enough"
         if own := self._clashes_with_torch(node.name, copy.path):
-            return f"would break a later `import torch`, which needs its own copy, {own}"
+            return f"would break a later import of torch, which needs its own copy, {own}"
         if (
             home
             and not flaws.same_install(machine, home, copy)

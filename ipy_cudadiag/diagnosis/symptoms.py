@@ -14,6 +14,15 @@ from . import drivers, hearsay, loads, targets
 from .combine import as_cause
 from .plan import Retry
 
+# Warnings for `check`, and causes once the package has complained.
+_WEAKEN_A_PACKAGE = (
+    "package-mismatch",
+    "cpu-only-build",
+    "wrong-version",
+    "missing",
+    "not-searched",
+)
+
 
 def diagnose(machine: Machine, symptom: Symptom, pasted: bool, retry: Retry) -> Diagnosis | None:
     """None if this machine does not confirm the symptom."""
@@ -25,7 +34,7 @@ def diagnose(machine: Machine, symptom: Symptom, pasted: bool, retry: Retry) -> 
         return as_cause(targets.check_package(machine, subject), [*codes, "package-conflict"])
     if kind == "package" and machine.packages.locate(subject):
         found = targets.check_package(machine, subject, retry=retry)
-        return found if not found.ok else as_cause(found, ["package-mismatch", "cpu-only-build"])
+        return found if not found.ok else as_cause(found, _WEAKEN_A_PACKAGE)
     if kind in ("driver-missing", "driver-too-old", "gpu-unsupported"):
         return as_cause(_driver(machine, symptom), codes)
     if kind == "delayed-load":

@@ -62,7 +62,8 @@ def best_toolkits(machine: Machine) -> list[Toolkit]:
 
     def rank(toolkit: Toolkit) -> tuple[object, ...]:
         version = numbers(toolkit.version)
-        return bool(toolkit.nvcc), version[:1] == wanted[:1], version == wanted, version
+        matching = [part == have for part, have in zip(wanted, version)]
+        return bool(toolkit.nvcc), matching[:1] == [True], matching == [True, True], version
 
     return sorted(machine.installs.toolkits, key=rank, reverse=True)
 
@@ -204,7 +205,7 @@ def terminal_differences(machine: Machine) -> Iterator[Finding]:
         in_user_base = process.user_base and disk.inside(pip, process.user_base)
         if not in_user_base and "shims" not in pip:  # pyenv's shims decide later
             summary = (
-                "The pip on PATH belongs to another Python, so `!pip install` does not "
+                "The pip on PATH belongs to another Python, so !pip install does not "
                 "install into this kernel."
             )
             evidence = (f"It is {pip}; this kernel runs {process.python}.",)
