@@ -9,15 +9,18 @@ import pytest
 from .support import graphs
 
 COUNT = int(os.environ.get("IPY_CUDADIAG_GRAPHS", "100"))
+# A folder both added and set; a name that two loaded libraries answer to; an error that comes
+# from below a copy that the fix replaces.
+HARD = (30, 583, 1819)
 
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(20), pytest.param(range(20, COUNT), marks=pytest.mark.big)],
+    [[*range(20), *HARD], pytest.param(range(20, COUNT), marks=pytest.mark.big)],
     ids=["first", "rest"],
 )
 def test_the_model_agrees_with_the_real_loader(world, seeds):
-    env = world.environment()
+    env = world.environment(PYTHONPATH=graphs.bundle(world.root / "modules.zip"))
 
     def check(seed):
         outcome, problems = graphs.check(seed, world.root / str(seed), env)

@@ -9,7 +9,7 @@ from ..cuda import catalogue
 from ..cuda.machine import Machine
 from ..disk import basename
 from ..loaders.process import Process
-from ..loaders.walk import Load, Node
+from ..loaders.walk import Node
 from ..model import SEVERITIES, Diagnosis, Finding, Fix, LoadRequest, Severity, Step
 from . import absent, drivers, lasting, observed, packaging, plan, table, unsuitable
 from .chain import milder
@@ -75,7 +75,7 @@ class _Analysis:
     def __init__(self, repair: Repair, steps: list[Step], retry: Retry) -> None:
         self.repair, self.machine, self.steps, self.retry = repair, repair.machine, steps, retry
         self.codes = {node: _kind(repair, node) for node in repair.faulty}
-        self._ceilings: dict[Load, Severity] = {}
+        self._refuted: set[LoadRequest] = set()  # their faults did not cause their errors
         self._buttons = 0
         loads = {node.load for node in repair.replaced}
         direct = [load for load in loads if not load.request.later]
@@ -105,26 +105,26 @@ class _Analysis:
         yield from self._bystanders()
 
     def _against_the_errors(self) -> Iterator[Finding]:
+        """Judged on the loads as they really went, before any copy was replaced."""
         repair = self.repair
-        affected = table.affected(repair.chain, self.codes)
-        for load in repair.chain.loads:
-            request = load.request
-            if not request.outcome:
+        for node in list(self.codes):  # unless the error says so, the asker's scope supplies them
+            only_undefined = node.undefined and node.original is None and not node.lacks
+            if only_undefined and node.load.request.outcome not in ("", "symbol", "unknown"):
+                del self.codes[node]
+        faults = {node for node in repair.plain.nodes if not repair.is_cured(node)}
+        affected = table.affected(repair.plain, faults) - faults
+        for load in repair.plain.loads:
+            request, faulty = load.request, [node for node in load.nodes if node in faults]
+            if not request.outcome or observed.explains(repair, load, faulty):
                 continue
-            if request.outcome not in ("symbol", "unknown"):  # the asker's scope may supply them
-                for node in load.nodes:
-                    if node.undefined and node.original is None and not node.lacks:
-                        self.codes.pop(node, None)
-            faulty = [node for node in load.nodes if node in self.codes]
-            told_already = any(
-                n in affected and n not in self.codes and not n.fresh for n in load.nodes
-            )
-            # Then the user has cured it by hand. A symbol error does not stop its provider loading.
-            loaded_since = load.root.match.loaded and not faulty
-            loaded_since &= load.root.by_path or request.outcome == "not-found"
-            if not (told_already or loaded_since or observed.explains(repair, load, faulty)):
-                self._ceilings[load] = "warning"
-                yield from observed.findings(repair, load, resolves=not faulty)
+            if any(node in affected and not node.fresh for node in load.nodes):
+                continue  # an earlier load has the same cause
+            # A symbol error does not stop its provider from loading; any other would.
+            can_tell = load.root.by_path or request.outcome == "not-found"
+            if can_tell and load.root.match.loaded and not faulty:
+                continue  # the user has since cured it by hand
+            self._refuted.add(request)
+            yield from observed.findings(repair, load, resolves=not faulty)
 
     def _causes(self) -> list[Node]:
         """The faults to report. What a chosen copy needs and gets is not a further cause."""
@@ -145,7 +145,7 @@ class _Analysis:
 
     def _severity(self, node: Node) -> Severity:
         request, flaw = node.load.request, self.repair.flaws.get(node.actual.path)
-        severity = milder(request.severity, self._ceilings.get(node.load, "error"))
+        severity = milder(request.severity, "warning" if request in self._refuted else "error")
         if request.swallowed and self.codes[node] == "missing":
             known = catalogue.identify(node.name)
             if known.component.product not in ("CUDA", "cuDNN") if known else not node.parent:

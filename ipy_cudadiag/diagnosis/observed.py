@@ -9,7 +9,7 @@ from ..cuda import runtimes
 from ..disk import basename
 from ..loaders.process import LinuxProcess
 from ..loaders.walk import Load, Node
-from ..model import OWN_FOLDER, Finding, Fix
+from ..model import Finding, Fix
 from . import advice, drivers
 from .repair import Repair
 from .words import listed, shortened
@@ -175,8 +175,8 @@ def _unexplained(load: Load, resolves: bool, evidence: list[str]) -> Finding:
             f"This Windows does not list {listed(unknown)}. Such names are parts of Windows, not "
             "files to download; the library may need a newer Windows."
         )
-    if request.code == 87 and (request.flags or 0) & OWN_FOLDER:
-        evidence.append("The search flag 0x100 works only with a full path.")
+    if request.code == 87:
+        evidence.append("Windows refused the call itself: some winmode values need a full path.")
     cure = Fix(
         "If you changed something since, run the code again. Otherwise restart the kernel, "
         "and if it still fails, share this report."

@@ -30,7 +30,7 @@ class Repair:
         self.machine = machine
         self.process = process
         self.requests = [load.request for load in plain.loads if not load.origin]
-        self.chain = self._plain = plain
+        self.chain = self.plain = plain
         self.flaws = flaws.find(machine, plain)
         self.refused: dict[str, dict[str, str]] = {}  # name -> a copy's path -> why it is no use
         self._banned = banned
@@ -67,7 +67,7 @@ class Repair:
     def _loaded_families(self) -> Iterator[tuple[object, Match]]:
         for path in reversed(self.process.loaded):
             if family := catalogue.family_of(basename(path)):
-                yield family, self._plain.loader.loaded_file(path)
+                yield family, self.plain.loader.loaded_file(path)
 
     def _choose(self, node: Node) -> Match | None:
         match, family = node.match, catalogue.family_of(node.name)
@@ -127,7 +127,7 @@ class Repair:
         """Why `copy` must not be used, as the end of a sentence."""
         machine, flaw = self.machine, self.flaws.get(node.match.path)
         assert copy.binary
-        if defect := self._plain.loader.defect(copy.binary):
+        if defect := self.plain.loader.defect(copy.binary):
             return defect
         if copy.path in self.flaws:
             return self.flaws[copy.path].text
@@ -155,8 +155,8 @@ class Repair:
     @cached_property
     def _wanted(self) -> tuple[set[str], Counter[str]]:
         """The CUDA majors that suit the loads, and how many lacking names each folder has."""
-        eras = catalogue.built_for(node.name for node in self._plain.nodes)
-        lacking = {node.name for node in self._plain.nodes if not node.match.usable}
+        eras = catalogue.built_for(node.name for node in self.plain.nodes)
+        lacking = {node.name for node in self.plain.nodes if not node.match.usable}
         copies = [binary for name in lacking for binary, _ in self.machine.copies.of(name)]
         return {era.partition(".")[0] for era in eras}, Counter(
             os.path.dirname(c.path) for c in copies

@@ -13,7 +13,7 @@ WINDOWS: dict[int, Outcome] = {
     **dict.fromkeys((127, 182), "symbol"),
     **dict.fromkeys((193, 216, 191, 11), "bad-file"),
     **dict.fromkeys((1114, 998), "init"),
-    **dict.fromkeys((5, 8, 32, 206, 225, 226, 577, 1260, 1455, 4551), "blocked"),
+    **dict.fromkeys((5, 8, 32, 87, 206, 225, 226, 577, 1260, 1455, 4551), "blocked"),
 }
 # What glibc says after "FILE: ". Python leaves its messages in English.
 LINUX: dict[str, Outcome] = {

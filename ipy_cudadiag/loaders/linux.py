@@ -27,10 +27,14 @@ class LinuxLoader(Loader):
         self._places: dict[Hashable, Sequence[Place]] = {}
         self._program = binaries.read(process.image, "linux") or Binary("")
         matches = [self.loaded_file(path) for path in process.loaded]
+        # A library also answers to the name by which another asked for it. Of several that
+        # answer, the first loaded wins; one that was loaded before it was asked for comes last.
+        asked: set[str] = set()
         for match in matches:
             self.keep(match)
-        # A library also answers to the name by which another asked for it.
-        asked = {name for match in matches if match.binary for name in match.binary.needs}
+            if basename(match.path) in asked:
+                self.resident.setdefault(basename(match.path), match)
+            asked.update(match.binary.needs if match.binary else ())
         for match in matches:
             if basename(match.path) in asked:
                 self.resident.setdefault(basename(match.path), match)

@@ -40,7 +40,7 @@ def read() -> WindowsProcess:
     windows = text(_kernel32.GetWindowsDirectoryW, buffer, _LONGEST_PATH)
     dll_directory = text(_kernel32.GetDllDirectoryW, _LONGEST_PATH, buffer)
     standard = [folder.lower() for folder in _search_path(STANDARD) or [windows]]
-    packaged = _is_packaged()
+    packaged, added = _is_packaged(), added_folders()
     user = _values("Environment", winreg.HKEY_CURRENT_USER)
     paths = [_values(_SESSION + r"\Environment").get("path"), user.get("path")]
     version = sys.getwindowsversion()
@@ -52,7 +52,7 @@ def read() -> WindowsProcess:
         os_name=f"Windows {version.major}.{version.minor}.{version.build}{wine}",
         system_folder=text(_kernel32.GetSystemDirectoryW, buffer, _LONGEST_PATH),
         windows_folder=windows,
-        added=tuple(folder for folder in added_folders() if folder != dll_directory),
+        added=added[:-1] if added[-1:] == (dll_directory,) else added,
         dll_directory=dll_directory,
         restricted_by_default=not packaged and windows.lower() not in standard,
         safe_search=_values(_SESSION).get("safedllsearchmode") != 0,

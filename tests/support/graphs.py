@@ -1,16 +1,22 @@
 """Seeded random library graphs, on which the model and the real loader must agree."""
 
+import importlib.util
 import json
 import os
 import random
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 from . import native
 from .native import WINDOWS
 
 FOLDERS = ("app", "a", "b", "c", "d", "cwd")
+_STANDARD = """__future__ collections contextlib copy copyreg ctypes dataclasses dis enum functools
+genericpath hashlib heapq importlib inspect json keyword linecache ntpath opcode operator os queue re
+reprlib shlex site sre_compile sre_constants sre_parse stat string struct threading token tokenize
+types typing uuid warnings weakref"""
 PROBE = Path(__file__).with_name("graph_probe.py")
 
 
@@ -75,18 +81,30 @@ def build(seed, root):
     }
 
 
+def bundle(path):
+    """All that a probe imports, in one zip file: under Wine, each file costs milliseconds."""
+    with zipfile.PyZipFile(path, "w") as archive:
+        for name in (*_STANDARD.split(), "ipy_cudadiag", "pefile", "ordlookup", "elftools"):
+            spec = importlib.util.find_spec(name)
+            if spec and spec.origin.endswith(".py"):
+                archive.writepy(
+                    os.path.dirname(spec.origin) if spec.submodule_search_locations else spec.origin
+                )
+    return path
+
+
 def check(seed, root, env):
     """Returns what happened, and the disagreements."""
     case = build(seed, root)
-    if WINDOWS and case["target"] == _name(0) and case["flags"] == 0x900:
-        case["flags"] = 0x1000  # 0x100 with a bare name is an invalid call
+    if case["target"] == _name(0) and case["flags"] in (8, 0x900):
+        case["flags"] = {8: 0, 0x900: 0x800}[case["flags"]]  # these are defined only for a path
     # A variable that no loader reads makes every folder one in which a copy can be found.
     env = {**env, "CUDNN_PATH": os.pathsep.join(str(root / folder) for folder in FOLDERS)}
     variable = "PATH" if WINDOWS else "LD_LIBRARY_PATH"
     env[variable] = os.pathsep.join(filter(None, [*case["path"], env.get(variable)]))
     problems, fix, outcome = [], 0, {"fixes": 1}
     while fix < outcome["fixes"]:  # each offered fix gets a fresh process
-        command = [sys.executable, str(PROBE), json.dumps(case), str(fix)]
+        command = [sys.executable, "-S", str(PROBE), json.dumps(case), str(fix)]
         done = subprocess.run(
             command, env=env, cwd=root / "cwd", capture_output=True, stdin=subprocess.DEVNULL
         )
