@@ -59,7 +59,8 @@ class Copies:
         """The files found so far that could stand for `name`, with how each was found."""
         key = self._disk.key(name)
         found: dict[object, tuple[Binary, str]] = {}
-        for path, rule in self._index.get(key, {}).items():
+        listed = self._index.get(key, {}).items()
+        for path, rule in sorted(listed, key=lambda pair: len(basename(pair[0]))):  # links first
             binary = binaries.read(path, self._process.system)
             if binary and key in (self._disk.key(basename(path)), binary.soname):
                 file = path.lower() if self._disk.ignore_case else binary.stamp[:2] or path
