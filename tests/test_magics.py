@@ -131,6 +131,10 @@ def test_probes_for_optional_libraries_are_no_errors(run, world):
         f"%%cudadiag\nfor name in {probes!r}:\n    try: ctypes.CDLL(name)\n    except OSError: pass"
     )
     assert cd.last_report().ok and [f.library for f in cd.last_report().findings] == probes[2:]
+    assert "look optional" in cd.last_report().to_text()
+    assert "Note" not in run(
+        f"%%cudadiag\ntry: ctypes.CDLL({probes[0]!r})\nexcept OSError: pass\n1 / 0"
+    )
 
 
 @pytest.mark.windows
@@ -146,7 +150,7 @@ def test_a_folder_that_was_added_only_during_the_load_counts(run, world):
 def test_statements_and_targets_are_verbatim(run, shell, world):
     run('x = 1\n%cudadiag run y = r"{x} $x \\n  z"')
     assert shell.user_ns["y"] == r"{x} $x \n  z"
-    run("%cudadiag from os import path as p")
+    assert run("%cudadiag from os import path as p") == "cudadiag: no load failed.\n"
     assert shell.user_ns["p"] is os.path
     path = native.library(world.root / "{x} $x" / world.name("top"))
     for target in (path, f'"{path}"'):
@@ -242,9 +246,10 @@ def test_a_fault_of_ours_costs_one_line(run, load, world, stage, fault):
         isinstance(run.result.error_in_exec, OSError) and sys.last_value is run.result.error_in_exec
     )
     assert shown.count("Traceback") == 1 and shown.strip().splitlines()[-1].startswith("cudadiag: ")
-    if fault is MemoryError:
-        run(f"%cudadiag run {load}")
-        assert isinstance(run.result.error_in_exec, OSError)
+    run(f"%cudadiag run {load}")
+    assert isinstance(run.result.error_in_exec, OSError)
+    run(f"%%cudadiag\ntry: {load}\nexcept OSError: pass")
+    assert run.result.success
     assert dict(os.environ) == environment and run("print(6 * 7)") == "42\n"
 
 

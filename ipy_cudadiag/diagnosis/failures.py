@@ -132,7 +132,10 @@ def _loads(machine: Machine, failed: list[LoadRequest], failure: Failure) -> Dia
             process = Package(machine, package).shared_first(process)
     retry = _retry(failure, any(request.final for request in failed))
     found = loads.diagnose(machine, process, _with_siblings(machine, failed), retry)
-    found = found._replace(all_clear=f"Nothing now stops {basename(failed[0].name)} from loading.")
+    all_clear = f"Nothing now stops {basename(failed[0].name)} from loading."
+    if not failure.since_fixed and all(request.swallowed for request in failed):
+        all_clear = "The code coped with the loads that failed, and they look optional."
+    found = found._replace(all_clear=all_clear)
     if failure.pasted and not failure.since_fixed:  # it may well come from another machine
         found = found._replace(findings=tuple(f for f in found.findings if f.code != "unexplained"))
         if found.ok:

@@ -85,10 +85,13 @@ def read_files(paths: Sequence[str]) -> Iterator[str]:
 class Capture(ExitStack):
     """After it has closed, read `pieces()` and then call `discard()`."""
 
-    def __enter__(self) -> Capture:
+    def __init__(self) -> None:
+        super().__init__()
         self._folder = tempfile.mkdtemp(prefix="cudadiag-")
         self._paths = [os.path.join(self._folder, name) for name in ("python", "stdout", "stderr")]
         self._tails: list[Tail] = []
+
+    def __enter__(self) -> Capture:
         flush_all()
         with ExitStack() as undo, ExitStack() as redirects:
             log = undo.enter_context(open(self._paths[0], "wb"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import linecache
 import re
 import sys
@@ -10,17 +9,16 @@ from typing import Any, Callable
 
 from IPython.core.error import UsageError
 
-from ..api import changes, observe, questions
+from ..api import changes, questions
 from ..api.report import Report, last_report
 from ..failures import exceptions
-from ..failures.capture import Capture
-from ..failures.watch import LoadWatcher
-from ..model import Fix, FixError
+from ..model import FixError
 from ..views import text
 from ..views.common import plain
 from .extension import WORDS
 from .progress import progress
 from .session import Session
+from .watched import Watched
 
 
 def run(session: Session, line: str, cell: str | None) -> Any:
@@ -30,13 +28,13 @@ def run(session: Session, line: str, cell: str | None) -> Any:
             return _ask(session, "reading the text", lambda: questions.explain(cell))
         if line not in ("", "--fix"):
             raise UsageError(f"%%cudadiag takes --fix or explain, not {line!r}.")
-        return _watch(session, cell, f"%%cudadiag\n{cell}", fix=bool(line))
+        return Watched(session, f"%%cudadiag\n{cell}", fix=bool(line)).run(cell)
     word, rest = [*line.split(None, 1), "", ""][:2]
     if word in ("import", "from", "run", "--fix"):
         flagged = re.fullmatch(r"(?:run\s+|run$)?(--fix(?:\s+|$))?(?:run\s+)?(.*)", line, re.DOTALL)
         if not flagged or not flagged[2]:
             raise UsageError("%cudadiag run needs a statement, as in: %cudadiag run import torch")
-        return _watch(session, flagged[2], f"%cudadiag run {flagged[2]}", fix=bool(flagged[1]))
+        return Watched(session, f"%cudadiag run {flagged[2]}", fix=bool(flagged[1])).run(flagged[2])
     try:
         return _command(session, word, rest)
     except FixError as error:
@@ -134,70 +132,3 @@ def _fix(number: str) -> None:
         print("Now run your code again. To keep the fix after a restart, run %cudadiag remember.")
     else:
         print(f"Still wrong: {plain(now.findings[0].summary)}")
-
-
-def _watch(session: Session, code: str, source: str, fix: bool) -> Any:
-    """Run the user's code. Its exception passes on, so that the cell counts as failed."""
-    __tracebackhide__ = True
-    applied: list[Fix] = []
-    report: Report | None = None
-    while True:
-        capture, watcher = Capture(), LoadWatcher()
-        try:
-            try:
-                with capture, watcher:
-                    value = _execute(session.shell, code)
-            except Exception as error:
-                new = _examine(error, watcher, capture)
-                cure = _apply(new) if fix and new and not applied else None
-                applied += filter(None, [cure])
-                report = new or report
-                if cure and not cure._restart:
-                    continue
-                if report:
-                    session.show_after_traceback(new or report._again(), source, applied)
-                session.claim_cell()
-                raise
-            new = _examine(None, watcher, capture)
-        finally:
-            capture.discard()
-        if fix and new and not applied:
-            applied += filter(None, [_apply(new)])
-            report, new = new, None if applied else new
-        if new or report:
-            session.claim_cell()
-            session.show_failure(new or (report and report._again()), source, applied)  # type: ignore[arg-type]
-        return value
-
-
-def _examine(error: Exception | None, watcher: LoadWatcher, capture: Capture) -> Report | None:
-    try:
-        with progress("looking for the cause"):
-            return observe.report_on(error, watcher.failed, capture.pieces())
-    except Exception as fault:
-        print(f"cudadiag: could not diagnose this, through a fault of its own ({fault!r:.200}).")
-        return None
-
-
-def _apply(report: Report) -> Fix | None:
-    try:
-        return report.apply() if not report.ok and report._diagnosis.recommended else None
-    except FixError as error:
-        print(f"cudadiag: {plain(str(error))}")
-        return None
-
-
-def _execute(shell: Any, code: str) -> Any:
-    """As a cell runs: magics work, and the last expression is the result."""
-    __tracebackhide__ = True
-    source = shell.transform_cell(code)
-    name = shell.compile.cache(source, shell.execution_count)
-    module = shell.transform_ast(shell.compile.ast_parse(source, filename=name))
-    last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
-    exec(shell.compile(module, name, "exec"), shell.user_global_ns, shell.user_ns)
-    if last is None:
-        return None
-    value = eval(
-        shell.compile(ast.Expression(last.value), name, "eval"), shell.user_global_ns, shell.user_ns
-    )
-    return None if source.rstrip().endswith(";") else value

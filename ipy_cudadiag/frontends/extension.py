@@ -87,17 +87,24 @@ class CudaDiag(Magics):
         if inside_a_cell():
             return  # under %%capture and the like: wait for the end of the outer cell
         self._last_error, self.has_news = id(last), False
-        try:
+        with Harmless():
             source = getattr(getattr(result, "info", None), "raw_cell", "") or ""
             self.session.after_cell(error, source)
-        except KeyboardInterrupt:
+        self._modules = len(sys.modules)
+
+
+class Harmless:
+    """Whatever goes wrong inside costs the user one line, and leaves their cell alone."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, fault: BaseException | None, traceback: object) -> bool:
+        if isinstance(fault, KeyboardInterrupt):
             print("cudadiag: interrupted; nothing was changed.")
-        except Exception as fault:
-            print(
-                f"cudadiag: could not diagnose this, through a fault of its own ({fault!r:.200})."
-            )
-        finally:
-            self._modules = len(sys.modules)
+        elif isinstance(fault, Exception):
+            print(f"cudadiag: stopped, through a fault of its own ({fault!r:.200}).")
+        return isinstance(fault, (KeyboardInterrupt, Exception))
 
 
 def inside_a_cell() -> bool:
@@ -141,9 +148,10 @@ def load(shell: Any) -> None:
         name = "macOS" if sys.platform == "darwin" else sys.platform
         print(f"cudadiag: {name} is not supported; CUDA runs only on Windows and Linux.")
     elif os.path.lexists(config.fixes_file()):
-        from ..api.changes import apply_remembered
+        with Harmless():
+            from ..api.changes import apply_remembered
 
-        apply_remembered()
+            apply_remembered()
 
 
 def unload(shell: Any) -> None:

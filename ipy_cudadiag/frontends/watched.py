@@ -1,0 +1,92 @@
+"""Runs the user's code under `%cudadiag run` or `%%cudadiag`, and reports on it."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from ..api import observe
+from ..api.report import Report
+from ..failures.capture import Capture
+from ..failures.watch import LoadWatcher
+from ..model import Fix, FixError
+from ..views.common import plain
+from .extension import Harmless
+from .progress import progress
+from .session import Session
+
+
+class Watched:
+    """`source` is what a re-run would run. With `fix`, the recommended fix is applied once."""
+
+    def __init__(self, session: Session, source: str, fix: bool) -> None:
+        self._session = session
+        self._source = source
+        self._may_fix = fix
+        self._applied: list[Fix] = []
+        self._fixed: Report | None = None
+
+    def run(self, code: str) -> Any:
+        """The code's exception passes on, so that the cell counts as failed."""
+        __tracebackhide__ = True
+        while True:
+            capture, watcher = Capture(), LoadWatcher()
+            try:
+                with capture, watcher:
+                    value = _execute(self._session.shell, code)
+            except Exception as error:
+                if not self._conclude(error, watcher, capture):
+                    raise
+            else:
+                self._conclude(None, watcher, capture)
+                return value
+            finally:
+                capture.discard()
+
+    def _conclude(self, error: Exception | None, watcher: LoadWatcher, capture: Capture) -> bool:
+        """Returns whether to run the code again."""
+        session = self._session
+        with Harmless():
+            if error:
+                session.claim_cell()
+            with progress("looking for the cause"):
+                report = observe.report_on(error, watcher.failed, capture.pieces())
+            if report and not report.ok and self._apply(report):
+                if error and not self._applied[0]._restart:
+                    return True
+                report = None
+            report = report or (self._fixed._again() if self._fixed else None)
+            if report and error and (self._applied or not report.ok):
+                session.show_after_traceback(report, self._source, self._applied)
+            elif report and not error:
+                session.claim_cell()
+                session.show_failure(report, self._source, self._applied)
+            elif not error and not self._source.startswith("%%"):
+                print("cudadiag: no load failed.")
+        return False
+
+    def _apply(self, report: Report) -> bool:
+        may_fix, self._may_fix = self._may_fix, False
+        try:
+            if may_fix and report._diagnosis.recommended:
+                self._applied, self._fixed = [report.apply()], report
+                return True
+        except FixError as error:
+            print(f"cudadiag: {plain(str(error))}")
+        return False
+
+
+def _execute(shell: Any, code: str) -> Any:
+    """As a cell runs: magics work, and the last expression is the result."""
+    __tracebackhide__ = True
+    source = shell.transform_cell(code)
+    name = shell.compile.cache(source, shell.execution_count)
+    module = shell.transform_ast(shell.compile.ast_parse(source, filename=name))
+    last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
+    exec(shell.compile(module, name, "exec"), shell.user_global_ns, shell.user_ns)
+    if last is None:
+        return None
+    value = eval(
+        shell.compile(ast.Expression(last.value), name, "eval"), shell.user_global_ns, shell.user_ns
+    )
+    return None if source.rstrip().endswith(";") else value
