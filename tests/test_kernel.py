@@ -136,3 +136,14 @@ def test_terminal_ipython_shows_the_diagnosis_and_completes(world):
     terminal.send("%cudadiag reme\t")
     assert terminal.expect("mber") == 0
     terminal.terminate(force=True)
+
+
+@pytest.mark.linux
+def test_the_real_kernel_brings_libstdcxx_before_any_cell(world, start_kernel):
+    newer = native.so(world.root / "env" / "libstdc++.so.6", exports=["f@GLIBCXX_9.9"])
+    top = native.so(
+        newer.with_name("libtop.so"), {newer.name: ["f@GLIBCXX_9.9"]}, runpath="$ORIGIN"
+    )
+    cell = start_kernel().run(f"{START}\nctypes.CDLL({str(top)!r})")
+    assert cell.codes == ["already-loaded"] and "The kernel itself" in cell.shown
+    assert f'"env": {{"LD_PRELOAD": "{newer}"}}' in cell.shown

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import types
 
 import pytest
 
@@ -174,3 +175,11 @@ def test_r37_two_openmp_runtimes(world):
         "KMP_DUPLICATE" not in report.to_text()
         and str(world.site / "two" / file) in report.to_text()
     )
+
+
+def test_an_editable_install_is_found(world):
+    native.write(world.root / "src" / "mine" / "__init__.py", "")
+    native.extension(world.root / "src" / "mine", "_core", [world.name("gone")])
+    finder = types.SimpleNamespace(MAPPING={"mine": str(world.root / "src" / "mine")})
+    world.monkeypatch.setitem(sys.modules, "__editable___mine_1_0_finder", finder)
+    assert codes(cd.diagnose("mine")) == ["missing"]

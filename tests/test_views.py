@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import re
+import shlex
 import socket
 
 import pytest
@@ -116,3 +117,10 @@ def test_the_report_for_a_bug_tracker_hides_who_and_where(world):
         "Could not find module 'C:\\Users\\Bob Jones\\env\\site-packages\\a\\a.dll' (or one"
     )
     assert "Jones" not in pasted.to_markdown()
+
+
+def test_a_path_in_a_shell_command_is_never_expanded(world):
+    python = str(world.root / "$(reboot) `a` %PATH%" / "python")
+    world.state.update(python=python, prefix=str(world.root), in_ipython=False)
+    command = cd.diagnose(native.name("cublas", 12)).findings[0].fixes[0].code
+    assert shlex.split(command)[0] == ("python" if native.WINDOWS else python)

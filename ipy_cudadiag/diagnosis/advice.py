@@ -26,7 +26,7 @@ _THEN = ", then run the code again"
 def pip_command(machine: Machine, arguments: Sequence[str], verb: str = "install") -> str:
     process = machine.process
     words = " ".join(map(code.requirement, arguments))
-    python = code.shell_word(process.python, process)
+    python = code.shell_word(process.python, process) or "python"
     made_by_uv = "\nuv = " in "\n" + read_text(os.path.join(process.prefix, "pyvenv.cfg"))
     if made_by_uv and not machine.packages.get("pip"):
         command = f"uv pip {verb} --python {python} {words}"
@@ -45,7 +45,8 @@ def install(
     fixes = [Fix(f"{what}{_THEN}", pip_command(machine, pip))] if pip else []
     if conda and machine.disk.find(process.prefix, "conda-meta"):
         words = " ".join(map(code.requirement, conda))
-        command = f"conda install -p {code.shell_word(process.prefix, process)}"
+        prefix = code.shell_word(process.prefix, process)
+        command = f"conda install -p {prefix}" if prefix else "conda install"
         command = "%conda install -y" if process.in_ipython else command
         fix = Fix(f"{what} with conda{_THEN}", f"{command} -c conda-forge {words}")
         installers = (

@@ -45,10 +45,13 @@ def for_steps(steps: Sequence[Step]) -> str:
 
 
 def shell_word(text: str, process: Process) -> str:
+    """Quoted for the user's shell; "" if no quoting suits both cmd and PowerShell."""
     if process.system != "windows":
         import shlex
 
         return shlex.quote(text)
+    if re.search(r'[$%`!"“”]', text):
+        return ""
     return text if re.fullmatch(r"[\w.:\\/-]+", text, re.ASCII) else f'"{text}"'
 
 

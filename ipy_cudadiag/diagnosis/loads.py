@@ -222,7 +222,7 @@ class _Analysis:
         elif fixes and self.retry.restart:
             evidence += (self.retry.restart,)
         in_torch = [n for n in repair.replaced if n.match.folder in self.machine.torch_folders]
-        if in_torch and self.live:
+        if in_torch and self.live and "torch" not in self.retry.purge:
             fixes.append(Fix("Or import torch first, which loads these libraries", "import torch"))
         at_start = lasting.fixes(repair, [n for n in repair.replaced if not n.actual.loaded])
         if not fixes and at_start:

@@ -9,18 +9,14 @@ from .. import binaries
 from ..cuda import catalogue, runtimes
 from ..cuda.machine import Machine
 from ..disk import basename
-from ..loaders.process import LinuxProcess
 from ..loaders.walk import Match, Node
 from ..model import Finding, Fix, Severity, Step
-from . import advice, flaws, lasting, plan
+from . import advice, flaws, lasting, origins, plan
 from .absent import asker, names
 from .chain import Chain
 from .plan import Retry
 from .repair import Repair
 from .words import listed, shortened
-
-# What a kernel imports before any cell runs.
-_KERNEL = {"zmq", "pyzmq", "tornado", "ipykernel", "IPython", "debugpy", "psutil", "pydevd_plugins"}
 
 
 def _copy(machine: Machine, match: Match) -> str:
@@ -140,39 +136,9 @@ def _is_system(repair: Repair, node: Node) -> bool:
     return node.match.folder in getattr(repair.process, "default_folders", ())
 
 
-def bringer(repair: Repair, path: str) -> str:
-    """The package whose import loaded a library; "" if it came with the kernel itself."""
-    process, packages = repair.process, repair.machine.packages
-    files = [binaries.read(loaded, process.system) for loaded in (process.image, *process.loaded)]
-    key, seen = repair.machine.disk.key, {path}
-    while True:
-        package = packages.package_of(path)
-        if package and package != "nvidia":
-            return "" if package in _KERNEL else package
-        if path == process.image or "lib-dynload" in path:
-            return ""
-        own = binaries.read(path, process.system)
-        aliases = {key(basename(path)), own.soname if own else ""}
-        askers = [
-            f.path for f in files if f and f.path not in seen and aliases & set(map(key, f.needs))
-        ]
-        # One that was loaded after it did not bring it in.
-        position = {loaded: index for index, loaded in enumerate(process.loaded)}
-        earlier = [
-            a
-            for a in askers
-            if process.system == "windows" or position.get(a, -1) < position.get(path, 0)
-        ]
-        if not earlier:
-            preloaded = path in process.environ.get("LD_PRELOAD", "")
-            return "" if preloaded else "Earlier code"
-        path = earlier[0]
-        seen.add(path)
-
-
 def already_loaded(repair: Repair, node: Node, severity: Severity, retry: Retry) -> Finding:
     machine, process, used = repair.machine, repair.process, node.actual
-    who = bringer(repair, used.path)
+    who = origins.bringer(machine, used.path)
     summary = (
         f"{who or 'The kernel itself'} has already loaded a copy of {node.name} that does not "
         "suit, and only a restart unloads it."
@@ -188,24 +154,17 @@ def already_loaded(repair: Repair, node: Node, severity: Severity, retry: Retry)
     if who and unaided and package.isidentifier() and package != who:
         order = f"import {package}" + (f"\nimport {who}" if who.isidentifier() else "")
         fixes.append(Fix(f"Restart the kernel, and import {package} first", order))
-    if node.original is None:
-        fixes += too_old(repair, node, severity).fixes
-    elif who or not isinstance(process, LinuxProcess):
-        first = plan.fix_for(
-            repair, plan.preloads(repair, repair.replaced), retry._replace(restart=who)
-        )
-        if who:
-            fixes.append(
-                replace(first, summary="Restart the kernel, and run this first", live=False)
-            )
-        else:
-            fixes += too_old(repair, node, severity).fixes
-    else:
-        kernel_first = lasting.fixes(repair, [node])[::-1]
+    if node.original is not None and who:
+        first = plan.fix_for(repair, plan.preloads(repair, repair.replaced), Retry(restart=who))
+        fixes.append(replace(first, summary="Restart the kernel, and run this first", live=False))
+    if node.original is not None:
         titles = (
-            "Add this to the kernel's kernel.json, then restart it",
-            "Or run this before you start Jupyter",
+            "Add this to the kernel's kernel.json, then restart the kernel",
+            "Or run this in the terminal before you start Jupyter",
         )
-        fixes += [replace(fix, summary=title) for fix, title in zip(kernel_first, titles)]
+        at_start = lasting.fixes(repair, [node])[::-1]
+        fixes += [replace(fix, summary=title) for fix, title in zip(at_start, titles)]
+    if node.original is None or not fixes:
+        fixes += too_old(repair, node, severity).fixes
     evidence = tuple(_comparison(repair, node))
     return Finding("already-loaded", severity, summary, (node.name,), evidence, tuple(fixes))

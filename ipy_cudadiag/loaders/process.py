@@ -108,8 +108,11 @@ def python_state() -> dict[str, Any]:
     except OSError:
         cwd = ""
     entries = [entry for entry in sys.path if isinstance(entry, str)]
-    paths = [os.path.normpath(os.path.join(cwd, entry)) for entry in entries]
     modules = sys.modules.copy()
+    for name in modules:  # `pip install -e` may map packages to folders that are not on sys.path
+        if name.startswith("__editable__"):
+            entries += map(os.path.dirname, getattr(modules[name], "MAPPING", {}).values())
+    paths = [os.path.normpath(os.path.join(cwd, entry)) for entry in entries]
     builder = vars(modules.get("torch.utils.cpp_extension", os))
     get_ipython = getattr(modules.get("IPython"), "get_ipython", lambda: None)
     return {
