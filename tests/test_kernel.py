@@ -80,7 +80,7 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
     ] * 2
 
 
-@pytest.mark.parametrize("megabytes", [0, 100])
+@pytest.mark.parametrize("megabytes", [0, pytest.param(100, marks=pytest.mark.big)])
 def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
     world, start_kernel, megabytes
 ):

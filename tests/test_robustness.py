@@ -122,6 +122,7 @@ def test_a_limit_is_met_with_a_message(world, limit, words):
     assert not report.ok and words in report.findings[0].summary
 
 
+@pytest.mark.big
 def test_a_chain_deeper_than_pythons_recursion_limit(world):
     template = native.library(
         world.root / native.name("n0000"), [native.name("n9999")]
