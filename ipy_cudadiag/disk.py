@@ -122,7 +122,7 @@ class Disk:
                     self.check_time()
                     # Where one share is dead, more usually are: wait less for those.
                     patience = limits.FOLDER_SECONDS / (8 if self.skipped else 1)
-                    self._store(folder, answers.get(timeout=patience))
+                    self._store(folder, _wait(answers, patience))
             except queue.Empty:
                 self._listings[folder] = None
                 self.skipped.append(folder)
@@ -179,6 +179,14 @@ class Disk:
                 )
             ]
         return paths
+
+
+def _wait(answers: queue.SimpleQueue[_Result], seconds: float) -> _Result:
+    """In slices, so that a stall of the whole machine is not held against a folder."""
+    for _ in range(19):
+        with suppress(queue.Empty):
+            return answers.get(timeout=seconds / 20)
+    return answers.get(timeout=seconds / 20)
 
 
 def _list_each(work: list[str], answers: queue.SimpleQueue[list[str] | Exception]) -> None:

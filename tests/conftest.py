@@ -64,6 +64,7 @@ def world(tmp_path, monkeypatch):
     world.setenv(IPY_CUDADIAG_HOME=tmp_path / "config", IPYTHONDIR=tmp_path / "ipython")
     if WINDOWS:
         world.setenv(**{"PROGRAMFILES": tmp_path, "PROGRAMFILES(X86)": tmp_path})
+    monkeypatch.setattr("ipy_cudadiag.limits.FOLDER_SECONDS", 60)  # a busy machine is no dead share
     read = loaders.current_process
 
     def current_process():

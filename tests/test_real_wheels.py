@@ -196,6 +196,7 @@ def test_r16_r27_nvjitlink(world):
 def test_no_false_alarms(world):
     """Each module is predicted before anything is imported, and again just before its import."""
     world.use_wheels("science")
+    world.setenv(KMP_AFFINITY="disabled")  # torch's OpenMP asks Wine 8 for a call that it lacks
     script = """
     import importlib, pathlib
     alarms = [name for name in ("numpy", "scipy", "pandas", "pillow", "torch") if not cd.diagnose(name).ok]
@@ -222,10 +223,7 @@ def test_no_false_alarms(world):
 @pytest.mark.parametrize(("stem", "major"), [("cudart", 11), ("cudart", 12), ("nvjpeg", 13)])
 def test_the_pip_advice_that_we_print_works(world, stem, major):
     name = native.name(stem, {11: 110 if WINDOWS else "11.0"}.get(major, major))
-    assert (
-        world.run("-m", "venv", "--without-pip", "--system-site-packages", "venv").returncode == 0
-    )
-    python = str(world.root / "venv" / ("Scripts/python.exe" if WINDOWS else "bin/python"))
+    python = str(world.venv())
     env = world.environment(PIP_CONFIG_FILE=os.devnull) if WINE else world.environment()
     env["PYTHONPATH"] += os.pathsep + os.path.dirname(os.path.dirname(pytest.__file__))
 

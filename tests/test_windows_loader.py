@@ -254,14 +254,10 @@ class TestInThisProcess:
         assert "system32" in process.saved_path.lower()
 
     def test_in_a_venv_the_programs_folder_is_the_base_interpreters(self, world):
-        assert (
-            world.run("-m", "venv", "--without-pip", "--system-site-packages", "venv").returncode
-            == 0
-        )
+        python = str(world.venv())
         dependency = dll(world.root / "venv" / "Scripts" / world.name("dep"))
         code = f"import ctypes, ipy_cudadiag as cd; print(cd.diagnose({dependency.name!r}).ok); ctypes.CDLL({dependency.name!r})"
-        python = dependency.with_name("python.exe")
         done = subprocess.run(
-            [str(python), "-c", code], env=world.environment(), capture_output=True, input=b""
+            [python, "-c", code], env=world.environment(), capture_output=True, input=b""
         )
         assert done.stdout.strip() == b"False" and b"FileNotFoundError" in done.stderr

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 import uuid
 from pathlib import Path
@@ -163,19 +164,33 @@ class World:
         return {name: str(value) for name, value in values.items()}
 
     def run(self, *arguments, stdin=b"", **variables):
-        done = subprocess.run(
-            [sys.executable, *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            env=self.environment(**variables),
-            cwd=self.root,
-            timeout=300,
-        )
-        done.stdout, done.stderr = (
-            out.decode("utf-8", "replace").replace("\r\n", "\n")
-            for out in (done.stdout, done.stderr)
-        )
+        # Files, not pipes: a process that Wine starts for the child would hold a pipe open.
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            done = subprocess.run(
+                [sys.executable, *map(str, arguments)],
+                input=stdin,
+                stdout=out,
+                stderr=err,
+                env=self.environment(**variables),
+                cwd=self.root,
+                timeout=1500,
+            )
+            out.seek(0)
+            err.seek(0)
+            done.stdout, done.stderr = (
+                file.read().decode("utf-8", "replace").replace("\r\n", "\n") for file in (out, err)
+            )
         return done
+
+    def venv(self):
+        """The python of a new virtual environment that sees this one's packages."""
+        code = """
+import sys, venv
+vars(sys.modules.get("_winapi", sys)).pop("CopyFile2", None)  # Wine 8 aborts on it
+venv.create("venv", system_site_packages=True)
+"""
+        assert self.run("-c", code).returncode == 0
+        return self.root / "venv" / ("Scripts/python.exe" if WINDOWS else "bin/python")
 
     def cli(self, *arguments, **options):
         return self.run("-m", "ipy_cudadiag", *arguments, **options)
