@@ -19,6 +19,20 @@ _PACKAGES = {
     "linux-3.8": [*_OLD, "jupyterlab<4", "notebook<7", "pexpect"],
     "linux-3.14": ["ipywidgets", "ipykernel", "pexpect"],
 }
+# About once in a few thousand tries, Wine 8 fails to start a process, with "internal error".
+_START_AGAIN = """
+import _winapi
+
+def CreateProcess(*arguments, create=_winapi.CreateProcess):
+    try:
+        return create(*arguments)
+    except OSError as error:
+        if error.winerror != 1359:
+            raise
+    return create(*arguments)
+
+_winapi.CreateProcess = CreateProcess
+"""
 
 
 def executable(name):
@@ -52,6 +66,7 @@ def create(name):
     packages = [*_COMMON, *_PACKAGES.get(name, ())]
     if system == "windows":
         wine_kernel.create_python(CACHE / name, version, packages)
+        (CACHE / name / "Lib" / "site-packages" / "sitecustomize.py").write_text(_START_AGAIN)
     elif system == "linux":
         if not executable(name).exists():
             channel = ("--override-channels", "-c", "conda-forge")
