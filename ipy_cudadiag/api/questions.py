@@ -126,7 +126,7 @@ def ask(question: Callable[[Machine], Diagnosis], machine: Machine | None = None
         else:
             found = question(machine)
         if not found.ok and found.libraries:
-            found = combine.merge([found], *variables.findings(machine, "warning"))
+            found = combine.merge([found], *variables.findings(machine))
     except limits.LimitError as error:
         found = Diagnosis(
             (Finding("unexplained", "error", f"The diagnosis is incomplete. {error}"),)

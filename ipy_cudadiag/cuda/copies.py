@@ -14,6 +14,8 @@ from ..model import Place
 from . import catalogue, driver
 from .packages import NATIVE, Packages
 
+IN_PACKAGE = "the package "  # starts the rule of a copy that is another package's own
+
 
 class Copies:
     """Starts with `places`. The insides of all packages cost more to list, and come last."""
@@ -52,7 +54,7 @@ class Copies:
         """False if that was done before."""
         packages, self._unread = self._unread, None
         for path, name in packages.natives() if packages else ():
-            self._add(path, f"the package {name}")
+            self._add(path, IN_PACKAGE + name)
         return packages is not None
 
     def of(self, name: str) -> list[tuple[Binary, str]]:

@@ -16,6 +16,7 @@ OTHER_VARIABLES = re.compile(
     r"CUDNN(_PATH|_HOME|_ROOT|_ROOT_DIR|_LIB_DIR)?|NCCL_HOME|NVTOOLSEXT_PATH|TENSORRT_(PATH|HOME|ROOT)"
 )
 SAVED_PATH = "the PATH saved in Windows"
+WHEELS = "NVIDIA's pip packages"
 _UNDER_A_ROOT = {
     "windows": "bin bin/x64 bin/x86_64 bin/1* bin/1*/x64 lib lib/x64 cuda/bin nvvm/bin "
     "nvvm/bin/x64 extras/CUPTI/lib64 extras/CUPTI/lib/x64",
@@ -110,7 +111,7 @@ class Installs:
         for site in process.sys_path:
             for folder in self.glob(site, "nvidia/cu1*/bin"):
                 if self.program("nvcc", folder):
-                    yield Place(os.path.dirname(folder), "NVIDIA's pip packages")
+                    yield Place(os.path.dirname(folder), WHEELS)
 
     def toolkit(self, root: str, found_by: str) -> Toolkit | None:
         if not self._disk.is_folder(root):
@@ -143,7 +144,7 @@ class Installs:
         folders = [
             folder for site in self._process.sys_path for folder in self.glob(site, patterns)
         ]
-        return [Place(folder, "NVIDIA's pip packages") for folder in folders]
+        return [Place(folder, WHEELS) for folder in folders]
 
     def other_roots(self) -> list[Place]:
         """cuDNN, TensorRT and the like."""

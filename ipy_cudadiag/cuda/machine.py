@@ -12,7 +12,7 @@ from ..loaders.process import Process
 from ..model import Place
 from . import builds, driver
 from .builds import Build
-from .copies import Copies
+from .copies import IN_PACKAGE, Copies
 from .driver import Driver
 from .frameworks import BY_MODULE, Entry, Framework
 from .installs import Installs
@@ -75,7 +75,7 @@ class Machine:
     @cached_property
     def copies(self) -> Copies:
         places = self.installs.library_folders()
-        places += [Place(folder, "the package torch") for folder in self.torch_folders]
+        places += [Place(folder, IN_PACKAGE + "torch") for folder in self.torch_folders]
         places += [Place(f, "add_dll_directory") for f in getattr(self.process, "added", ())]
         return Copies(self.process, self.disk, self.packages, places)
 

@@ -6,7 +6,7 @@ import os
 from typing import Iterator, Sequence
 
 from ..cuda import catalogue, runtimes
-from ..cuda.installs import SAVED_PATH
+from ..cuda.installs import SAVED_PATH, WHEELS
 from ..disk import basename
 from ..loaders.process import LinuxProcess, WindowsProcess
 from ..loaders.walk import Node
@@ -124,7 +124,7 @@ def _why_not_searched(repair: Repair, node: Node, many: bool) -> str:
             f"{its} folder has changed since this kernel started, and Linux never looks again in "
             "a folder that it once found absent."
         )
-    if node.match.rule == "NVIDIA's pip packages":
+    if node.match.rule == WHEELS:
         return (
             f"pip put {them} in NVIDIA's package folders, and nothing tells Python to look there."
         )

@@ -5,99 +5,71 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator
 
-from ..cuda import cudnn, toolchain
+from ..cuda import cudnn, toolchain, tools
 from ..cuda.installs import Toolkit
 from ..cuda.machine import Machine
 from ..disk import numbers
 from ..model import Diagnosis, Finding, Fix, Item
 from . import advice, compilers, cudnn_parts, packaging, variables
+from .combine import merge
 from .words import shortened
 
 
 def diagnose(machine: Machine, try_compile: bool = False) -> Diagnosis:
     root, source = toolchain.chosen_root(machine)
-    toolkit, trouble = (
-        machine.installs.toolkit(machine.process.absolute(root), source) if root else None,
-        "",
-    )
-    if toolkit and toolkit.nvcc:
+    toolkit = machine.installs.toolkit(machine.process.absolute(root), source) if root else None
+    nvcc, trouble = toolkit.nvcc if toolkit else "", ""
+    if toolkit and nvcc:
         toolkit, trouble = toolchain.ask_nvcc(toolkit)
-    compiler = toolchain.chosen_compiler(machine)
     findings = list(_root(machine, root, source, toolkit, trouble))
-    findings += [
-        f
-        for f in variables.findings(machine, "warning")
-        if not f.summary.startswith(f"{source} ") or "different" in f.summary
-    ]
+    findings += variables.findings(machine, reported=source)
+
     # With no toolkit, judge the compiler by the one that the fix would choose.
-    judge = (
-        toolkit if toolkit and toolkit.nvcc else next(iter(variables.best_toolkits(machine)), None)
-    )
-    others = (
-        toolchain.installed_compilers(machine)
-        if not compilers.suits(machine, compiler, judge)
-        else []
-    )
-    findings += compilers.findings(machine, compiler, others, judge)
-    compiler = compiler or (next(iter(others), None) if machine.windows else None)
-    header, library = (
-        next(cudnn.headers(machine, root), None),
-        next(cudnn.libraries(machine, root), None),
-    )
+    judge = toolkit if nvcc else next(iter(variables.best_toolkits(machine)), None)
+    compiler = toolchain.chosen_compiler(machine)
+    if not compilers.suits(machine, compiler, judge):
+        others = toolchain.installed_compilers(machine)
+        findings.append(compilers.finding(machine, compiler, others, judge))
+        compiler = compiler or (next(iter(others), None) if machine.windows else None)
+
+    header = next(cudnn.headers(machine, root), None)
+    library = next(cudnn.libraries(machine, root), None)
     findings += cudnn_parts.findings(machine, root, header, library)
 
-    nvcc = toolkit.nvcc if toolkit else ""
+    version = toolkit.version if toolkit else ""
     inventory = [
-        Item(
-            "toolkit",
-            "CUDA root",
-            toolkit.version if toolkit else "",
-            root,
-            f"chosen by {source}" if root else "none",
-        ),
-        Item(
-            "nvcc",
-            "nvcc",
-            toolkit.version if toolkit and nvcc else "",
-            nvcc,
-            trouble if nvcc else "not there",
-        ),
+        Item("toolkit", "CUDA root", version, root, f"chosen by {source}" if root else "none"),
+        Item("nvcc", "nvcc", version if nvcc else "", nvcc, trouble if nvcc else "not there"),
+        _item("compiler", "host compiler", compiler),
+        _item("cudnn", "cuDNN header", header),
+        _item("cudnn", "cuDNN library", library),
     ]
-    for kind, name, part in (
-        ("compiler", "host compiler", compiler),
-        ("cudnn", "cuDNN header", header),
-        ("cudnn", "cuDNN library", library),
-    ):
-        inventory.append(
-            Item(kind, name, part.version, part.path, f"found through {part.found_by}")
-            if part
-            else Item(kind, name, detail="not found")
-        )
     if torch := machine.build("torch"):
-        inventory.append(
-            Item(
-                "framework",
-                "torch",
-                torch.version,
-                torch.folder,
-                f"built for CUDA {torch.cuda}" if torch.cuda else "not a CUDA build",
-            )
-        )
+        detail = f"built for CUDA {torch.cuda}" if torch.cuda else "not a CUDA build"
+        inventory.append(Item("framework", "torch", torch.version, torch.folder, detail))
     all_clear = "The toolchain looks ready to compile CUDA code."
+    found = Diagnosis(tuple(findings), all_clear, inventory=tuple(inventory))
     if try_compile and nvcc:
-        result = toolchain.try_compile(machine, nvcc, compiler)
-        all_clear = "A test file compiled with this toolchain."
-        inventory.append(
-            Item("test", "test compile", detail="succeeded" if result.status == 0 else "failed")
-        )
-        if result.status != 0 and all(finding.severity != "error" for finding in findings):
-            summary = "The toolchain looks right, but a test file did not compile."
-            findings.append(
-                Finding(
-                    "unexplained", "error", summary, (), (f"nvcc: {shortened(result.output, 800)}",)
-                )
-            )
-    return Diagnosis(tuple(findings), all_clear, inventory=tuple(inventory))
+        return _with_trial(found, toolchain.try_compile(machine, nvcc, compiler))
+    return found
+
+
+def _item(kind: str, name: str, part: toolchain.Compiler | cudnn.Part | None) -> Item:
+    if not part:
+        return Item(kind, name, detail="not found")
+    return Item(kind, name, part.version, part.path, f"found through {part.found_by}")
+
+
+def _with_trial(found: Diagnosis, result: tools.Result) -> Diagnosis:
+    failed = result.status != 0
+    if failed and found.ok:
+        summary = "The toolchain looks right, but a test file did not compile."
+        evidence = (f"nvcc: {shortened(result.output, 800)}",)
+        found = merge([found], Finding("unexplained", "error", summary, (), evidence))
+    trial = Item("test", "test compile", detail="failed" if failed else "succeeded")
+    return found._replace(
+        all_clear="A test file compiled with this toolchain.", inventory=(*found.inventory, trial)
+    )
 
 
 def _get_toolkit(machine: Machine, version: str) -> list[Fix]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Iterator
 
 from ..cuda import toolchain
 from ..cuda.installs import Toolkit
@@ -33,55 +32,48 @@ def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
     return variables.setting(f"Build with gcc {compiler.version}", steps, [compiler.path])
 
 
-def findings(
+def _install(machine: Machine, newest: int | None) -> tuple[Fix, ...]:
+    if machine.windows:
+        toolset = f", with the toolset MSVC 14.{newest - 1900:02} or older" if newest else ""
+        what = f'the Visual Studio Build Tools, "Desktop development with C++"{toolset}'
+        return (Fix(f"Install {what}: {_BUILD_TOOLS}"),)
+    version = f" {newest} or older" if newest else ""
+    return (
+        *advice.install(machine, "Install gcc", [], [f"gxx={newest}" if newest else "gxx"]),
+        Fix(f"Install gcc and g++{version} with the system's package manager."),
+    )
+
+
+def _accepted(machine: Machine, oldest: int, newest: int) -> str:
+    if not machine.windows:
+        return f"up to version {newest}"
+    return f"{f'{oldest / 100:.2f}' if oldest >= 1900 else 'up'} to {newest / 100:.2f}"
+
+
+def finding(
     machine: Machine, chosen: Compiler | None, others: list[Compiler], toolkit: Toolkit | None
-) -> Iterator[Finding]:
-    if suits(machine, chosen, toolkit):
-        return
+) -> Finding:
+    """For a `chosen` compiler that does not suit."""
     name = "cl.exe" if machine.windows else "gcc"
     span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
-    switch = tuple(_use_compiler(machine, c) for c in others if suits(machine, c, toolkit))[:3]
-    if machine.windows:
-        newest = f", with the toolset MSVC 14.{span[1] - 1900:02} or older" if span else ""
-        install = [
-            Fix(
-                'Install the Visual Studio Build Tools, "Desktop development with '
-                f'C++"{newest}: {_BUILD_TOOLS}'
-            )
-        ]
-    else:
-        conda = [f"gxx={span[1]}" if span else "gxx"]
-        install = advice.install(machine, "Install gcc", [], conda)
-        install.append(
-            Fix(
-                f"Install gcc and g++{f' {span[1]} or older' if span else ''} with the "
-                "system's package manager."
-            )
-        )
-    refused = chosen or (others[0] if others and not switch else None)
+    good = [other for other in others if suits(machine, other, toolkit)][:3]
+    fixes = tuple(_use_compiler(machine, compiler) for compiler in good)
+    fixes = fixes or _install(machine, span[1] if span else None)
+    refused = chosen or (others[0] if others and not good else None)
     if refused and span and toolkit:
-        accepts = (
-            f"19.{span[0] - 1900:02} to 19.{span[1] - 1900:02}"
-            if span[0] >= 1900
-            else f"up to {span[1] / 100:.2f}"
-        )
-        accepts = accepts if machine.windows else f"up to version {span[1]}"
         age = "old" if refused.number < span[0] else "new"
         summary = f"{name} {refused.version} is too {age} for CUDA {toolkit.version}."
         evidence = (
-            f"That toolkit accepts {name} {accepts}.",
+            f"That toolkit accepts {name} {_accepted(machine, *span)}.",
             f"The compiler is {refused.path}, found through {refused.found_by}.",
         )
-        yield Finding(
-            "compiler-unsupported", "error", summary, (), evidence, switch or tuple(install)
-        )
-    elif switch:
+        return Finding("compiler-unsupported", "error", summary, (), evidence, fixes)
+    if good:
         summary = f"A C++ compiler is installed, but a build started here would not find {name}."
         evidence = (
-            f"It is {switch[0]._files[0]}.",
+            f"It is {good[0].path}.",
             "nvcc and torch's JIT builds look for it only on PATH.",
         )
-        yield Finding("compiler-missing", "error", summary, (), evidence, switch)
-    else:
-        summary = f"No C++ compiler ({name}) is installed, and nvcc cannot work without one."
-        yield Finding("compiler-missing", "error", summary, fixes=tuple(install))
+        return Finding("compiler-missing", "error", summary, (), evidence, fixes)
+    summary = f"No C++ compiler ({name}) is installed, and nvcc cannot work without one."
+    return Finding("compiler-missing", "error", summary, fixes=fixes)

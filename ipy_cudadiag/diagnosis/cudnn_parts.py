@@ -26,30 +26,24 @@ def findings(
     )
     environ = machine.process.environ
     folder = environ.get("CUDNN_LIB_DIR")
+    named = library if library and library.found_by == "CUDNN_LIBRARY" else None
+    grave = True
     if header and library and _versions_differ(header, library):
-        grave, summary = (
-            True,
+        summary = (
             f"A build would use the header of cuDNN {header.version} with the library "
-            f"of cuDNN {library.version}.",
+            f"of cuDNN {library.version}."
         )
-    elif (
-        library
-        and folder
-        and library.found_by == "CUDNN_LIBRARY"
-        and not machine.disk.same(os.path.dirname(library.path), folder)
-    ):
-        grave, summary = True, "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names."
+    elif named and folder and not machine.disk.same(os.path.dirname(named.path), folder):
+        summary = "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names."
     elif header and library and not machine.disk.same(header.install, library.install):
-        grave = (
-            len(numbers(library.version)) < 3 or not header.version
-        )  # else they are known to agree
-        summary = "cuDNN's header and library come from different installs."
-    elif bool(header) != bool(library):
+        known_to_agree = header.version and len(numbers(library.version)) >= 3
         grave, summary = (
-            False,
-            "A build would find cuDNN's "
-            f"{'header but no library' if header else 'library but no header'}.",
+            not known_to_agree,
+            "cuDNN's header and library come from different installs.",
         )
+    elif bool(header) != bool(library):
+        half = "header but no library" if header else "library but no header"
+        grave, summary = False, f"A build would find cuDNN's {half}."
     else:
         return
     # Each may have its own partner in its install, where nothing points.

@@ -7,46 +7,18 @@ import re
 from typing import Iterator
 
 from ..cuda import catalogue
-from ..cuda.frameworks import FRAMEWORKS
+from ..cuda.builds import Build
+from ..cuda.frameworks import BY_MODULE
 from ..cuda.machine import Machine
-from ..model import Diagnosis, Finding, Item
+from ..model import Diagnosis, Item
 from . import packaging, targets, variables
 from .words import dotted
 
 
 def diagnose(machine: Machine) -> Diagnosis:
-    findings: list[Finding] = []
-    frameworks, any_gpu = [], False
-    for framework in FRAMEWORKS:
-        if build := machine.build(framework.module):
-            found = targets.check_package(machine, framework.module)
-            findings += [finding for finding in found.findings if finding.severity != "note"]
-            built_for = [f"CUDA {build.cuda}"] * bool(build.cuda) + [f"cuDNN {build.cudnn}"] * bool(
-                build.cudnn
-            )
-            kind = (
-                f"built for {' and '.join(built_for)}"
-                if built_for
-                else "CPU-only" * (build.gpu is False)
-            )
-            errors = dict.fromkeys(f.code for f in found.findings if f.severity == "error")
-            verdict = (
-                f"cannot be served: {', '.join(errors)}"
-                if errors
-                else "can be served"
-                if build.gpu
-                else "loads"
-            )
-            frameworks.append(
-                Item(
-                    "framework",
-                    build.name,
-                    build.version,
-                    build.folder,
-                    "; ".join(filter(None, [kind, verdict])),
-                )
-            )
-            any_gpu |= bool(build.gpu)
+    builds = [build for build in map(machine.build, BY_MODULE) if build]
+    checks = [targets.check_package(machine, build.framework.module) for build in builds]
+    findings = [f for found in checks for f in found.findings if f.severity != "note"]
     wheels = [
         d
         for d in machine.packages.distributions
@@ -56,7 +28,7 @@ def diagnose(machine: Machine) -> Diagnosis:
     findings += packaging.conflicts(machine, natives, "error")
     for distribution, paths in packaging.vanished(machine, wheels).items():
         findings.append(packaging.incomplete(machine, distribution, paths, "warning"))
-    findings += [*variables.findings(machine, "warning"), *variables.terminal_differences(machine)]
+    findings += [*variables.findings(machine), *variables.terminal_differences(machine)]
     inventory = [
         *_driver(machine),
         *(
@@ -65,14 +37,28 @@ def diagnose(machine: Machine) -> Diagnosis:
         ),
         *_cudnn(machine),
         *(Item("wheel", wheel.name, wheel.version, wheel.site) for wheel in wheels),
-        *frameworks,
+        *map(_framework, builds, checks),
     ]
     all_clear = (
         "This machine can serve its GPU packages."
-        if any_gpu
+        if any(build.gpu for build in builds)
         else "No package that needs a GPU is installed."
     )
     return Diagnosis(tuple(findings), all_clear, inventory=tuple(inventory))
+
+
+def _framework(build: Build, found: Diagnosis) -> Item:
+    versions = {"CUDA": build.cuda, "cuDNN": build.cudnn}
+    details = []
+    if parts := [f"{product} {version}" for product, version in versions.items() if version]:
+        details.append(f"built for {' and '.join(parts)}")
+    elif build.gpu is False:
+        details.append("CPU-only")
+    if errors := dict.fromkeys(f.code for f in found.findings if f.severity == "error"):
+        details.append(f"cannot be served: {', '.join(errors)}")
+    else:
+        details.append("can be served" if build.gpu else "loads")
+    return Item("framework", build.name, build.version, build.folder, "; ".join(details))
 
 
 def _driver(machine: Machine) -> Iterator[Item]:

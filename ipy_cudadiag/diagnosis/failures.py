@@ -26,15 +26,8 @@ def diagnose(machine: Machine, failure: Failure) -> Diagnosis | None:
         if located:
             requests.append(located._replace(outcome="") if failure.since_fixed else located)
         else:
-            parts.append(
-                Diagnosis(
-                    (
-                        hearsay.of_load(
-                            request, "It does not match this machine, so no file was examined."
-                        ),
-                    )
-                )
-            )
+            why = "It does not match this machine, so no file was examined."
+            parts.append(Diagnosis((hearsay.of_load(request, why),)))
     if requests:
         parts.insert(0, _loads(machine, requests, failure))
     for symptom in _distinct(failure.symptoms):
@@ -139,13 +132,8 @@ def _loads(machine: Machine, failed: list[LoadRequest], failure: Failure) -> Dia
     if failure.pasted and not failure.since_fixed:  # it may well come from another machine
         found = found._replace(findings=tuple(f for f in found.findings if f.code != "unexplained"))
         if found.ok:
-            found = merge(
-                [found],
-                *(
-                    hearsay.of_load(request, "On this machine that load looks fine.")
-                    for request in failed
-                ),
-            )
+            why = "On this machine that load looks fine."
+            found = merge([found], *(hearsay.of_load(request, why) for request in failed))
     # Past its import, a framework loads a library in order to use the GPU. Say if it cannot.
     for build in map(machine.build, packages if not failure.importing else ()):
         if build and build.gpu:

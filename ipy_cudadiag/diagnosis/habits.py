@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
+from functools import cached_property
 from typing import Iterator, Sequence
 
 from .. import binaries, limits
@@ -70,6 +71,7 @@ class Package:
                         pending.append(imported)
         return "\n".join(filter(None, texts))
 
+    @cached_property
     def natives(self) -> list[str]:
         machine = self.machine
         if not self.folder:
@@ -120,7 +122,7 @@ class Package:
 
     def _from_source(self) -> list[LoadRequest]:
         machine = self.machine
-        natives = self.natives()
+        natives = self.natives
         target = machine.packages.locate(self.name) or self.location
         within = [path for path in natives if path == target or machine.disk.inside(path, target)]
         named = self._named_libraries(natives)
@@ -170,7 +172,7 @@ class Package:
         first = [f for part in framework.bundled for f in machine.disk.glob(self.folder, part)]
         last = list(self._fallbacks(process))
         steps = []
-        own = [os.path.dirname(path) for path in self.natives()] if self._source else []
+        own = [os.path.dirname(path) for path in self.natives] if self._source else []
         folders = list(self._mentioned_folders(process, own))
         if machine.windows and "add_dll_directory" in self._source:
             steps += [Step("add-folder", folder) for folder in folders]
@@ -179,7 +181,7 @@ class Package:
         if _LOADS.search(self._source):
             wanted = {request.name for request in requests if request.severity == "error"}
             shares = "RTLD_GLOBAL" in self._source and not machine.windows
-            others = [path for path in self._named_libraries(self.natives()) if path not in wanted]
+            others = [path for path in self._named_libraries(self.natives) if path not in wanted]
             steps += [Step("share" if shares else "preload", path) for path in others]
             if re.search(r"glob|listdir|iterdir|scandir|pathfinder", self._source):
                 last += folders

@@ -9,7 +9,7 @@ from ..cuda import catalogue
 from ..cuda.machine import Machine
 from ..disk import basename
 from ..loaders.process import Process
-from ..loaders.walk import Node
+from ..loaders.walk import EXECUTABLE_STACK, Node
 from ..model import SEVERITIES, Diagnosis, Finding, Fix, LoadRequest, Severity, Step
 from . import absent, drivers, lasting, observed, packaging, plan, table, unsuitable
 from .chain import milder
@@ -62,7 +62,7 @@ def _kind(repair: Repair, node: Node) -> str:
         return "shadowed" if flaw or actual.defect else "not-searched"
     if actual.binary is None:
         return "driver-missing" if catalogue.is_driver(node.name) else "missing"
-    if "executable stack" in actual.defect:
+    if actual.defect == EXECUTABLE_STACK:
         return "blocked"
     if actual.defect or (flaw and flaw.kind == "stub"):
         return "bad-file"

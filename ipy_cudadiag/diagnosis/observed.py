@@ -8,7 +8,7 @@ from typing import Iterable, Iterator, Sequence
 from ..cuda import runtimes
 from ..disk import basename
 from ..loaders.process import LinuxProcess
-from ..loaders.walk import Load, Node
+from ..loaders.walk import UNKNOWN_API_SET, Load, Node
 from ..model import Finding, Fix
 from . import advice, drivers
 from .repair import Repair
@@ -169,7 +169,7 @@ def _unexplained(load: Load, resolves: bool, evidence: list[str]) -> Finding:
     request = load.request
     if resolves:
         evidence.append(f"All {len(load.nodes)} files of its chain are there, and look sound.")
-    unknown = [n.name for n in load.nodes if n.match.provided and "does not list" in n.match.rule]
+    unknown = [n.name for n in load.nodes if n.match.rule == UNKNOWN_API_SET]
     if unknown:
         evidence.append(
             f"This Windows does not list {listed(unknown)}. Such names are parts of Windows, not "

@@ -97,11 +97,11 @@ def against_torch(
         return cpu_only(torch, severity, who)
     evidence = []
     for node in lacking:
-        flaw = repair.flaws.get(node.match.path)
-        refusal = next(iter(repair.refused.get(node.name, {}).values()), "")
-        if flaw or refusal.startswith("lacks"):
-            evidence.append(f"torch's {node.name} {flaw.text if flaw else refusal}.")
-        elif node.match.binary is None and not refusal:
+        refused = repair.refused.get(node.name, {})
+        flawed = [path for path in (node.match.path, *refused) if path in repair.flaws]
+        if flawed:
+            evidence.append(f"torch's {node.name} {repair.flaws[flawed[0]].text}.")
+        elif node.match.binary is None and not refused:
             evidence.append(f"It needs {node.name}, which this torch does not have.")
     for node in faulty:
         for symbol in list(filter(_TORCH_SYMBOL.match, node.undefined))[:1]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Iterator, Sequence
 
 from ..cuda import catalogue, driver
+from ..cuda.copies import IN_PACKAGE
 from ..cuda.machine import Machine
 from ..disk import basename, numbers
 from ..loaders.process import Process
@@ -133,7 +134,7 @@ class Repair:
             return self.flaws[copy.path].text
         if driver.is_stub(copy.path):
             return "is only a stub, made for linking against"
-        if catalogue.is_driver(node.name) and copy.rule.startswith("the package"):
+        if catalogue.is_driver(node.name) and copy.rule.startswith(IN_PACKAGE):
             return "is not the installed driver"
         if flaw and flaw.minimum and numbers(machine.version_of(copy.binary)) < flaw.minimum:
             return "is not known to be new enough"
@@ -172,7 +173,7 @@ class Repair:
             bool(copy.binary and not self.machine.windows and copy.binary.soname != node.name),
             bool(major and majors and major not in majors),
             not (node.parent and node.parent.match.folder == copy.folder),
-            copy.rule.startswith("the package"),
+            copy.rule.startswith(IN_PACKAGE),
             -coverage[copy.folder],
         )
 

@@ -52,11 +52,11 @@ def bad_file(repair: Repair, node: Node, severity: Severity) -> Finding:
     subject = f"{above.name} needs {node.name}, and that file" if above else node.name
     evidence = [f"The file is {node.actual.path}.", *_comparison(repair, node)[2:]]
     fixes = advice.reinstall(repair.machine, node.actual.path)
-    if "stub" in trouble:
+    if not node.actual.defect:  # a stub
         fixes = [Fix(f"Take {node.actual.folder} out of {node.actual.rule}, then restart Jupyter.")]
         if node.actual.loaded or node.by_path:
             fixes = [Fix(f"Stop using the folder {node.actual.folder}, then restart Jupyter.")]
-    elif "this Python is" in trouble:
+    elif repair.plain.loader.is_foreign(node.actual.binary):
         fixes = [
             Fix(f"Install the {repair.process.machine} build of whatever provides {node.name}.")
         ]
@@ -83,20 +83,14 @@ def too_old(repair: Repair, node: Node, severity: Severity) -> Finding:
     else:
         fixes = [Fix(f"Install the version of {node.name} that the package was built for.")]
     if flaw.kind == "symbols":
-        found, summary = (
-            "missing-symbol",
-            f"{node.name} is found, but it is not the version that is needed.",
-        )
+        found = "missing-symbol"
+        summary = f"{node.name} is found, but it is not the version that is needed."
     elif runtime:
-        found, summary = (
-            "init-failed",
-            f"The installed {node.name} is too old, which can crash start-up.",
-        )
+        found = "init-failed"
+        summary = f"The installed {node.name} is too old, which can crash start-up."
     else:
-        found, summary = (
-            "wrong-version",
-            f"The installed {node.name} is not the version that is needed.",
-        )
+        found = "wrong-version"
+        summary = f"The installed {node.name} is not the version that is needed."
     evidence = (*_comparison(repair, node), "No copy that suits better is on this machine.")
     return Finding(found, severity, summary, (node.name,), evidence, tuple(fixes))
 

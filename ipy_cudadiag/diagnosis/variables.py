@@ -132,13 +132,14 @@ def check(machine: Machine, name: str, severity: Severity) -> Finding | None:
     return Finding("bad-variable", severity, f"{name} {fault}.", (), tuple(evidence), tuple(fixes))
 
 
-def findings(machine: Machine, severity: Severity) -> Iterator[Finding]:
+def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
+    """Warnings about all the variables, except the one that is `reported` as a cause."""
     environ, bad = machine.process.environ, set()
     for name in sorted(environ):
         if TOOLKIT_VARIABLES.fullmatch(name) or _CUDNN_VARIABLES.fullmatch(name):
-            unused = "warning" if name.startswith("CUDA_PATH_V") else severity
-            if finding := check(machine, name, unused):
-                bad.add(name)
+            finding = check(machine, name, "warning")
+            bad.update([name] if finding else [])
+            if finding and name != reported:
                 yield finding
     for twins in _TWINS:
         values = [environ.get(name, "") for name in twins]

@@ -11,11 +11,10 @@ from ..binaries import Binary, elf
 from ..disk import Disk, basename
 from ..model import Place
 from .process import LinuxProcess
-from .walk import Load, Loader, Match, Node
+from .walk import EXECUTABLE_STACK, Load, Loader, Match, Node
 
 _CACHE = Place("/etc/ld.so.cache", "the system's library cache")
 _DEFAULT = "a default system folder"
-EXECUTABLE_STACK = "asks for an executable stack, which glibc 2.41 and newer refuse"
 
 
 class LinuxLoader(Loader):

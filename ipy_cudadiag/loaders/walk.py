@@ -12,6 +12,10 @@ from ..disk import Disk, basename
 from ..model import LoadRequest, Place, Step
 from .process import Process
 
+# The defect and the rule that the diagnosis tells apart from the others.
+EXECUTABLE_STACK = "asks for an executable stack, which glibc 2.41 and newer refuse"
+UNKNOWN_API_SET = "an API set that this Windows does not list"
+
 
 class Match(NamedTuple):
     """What a name binds to. The default means that nothing was found."""
@@ -139,8 +143,12 @@ class Loader(ABC):
     def file_name(self, name: str) -> str:
         return name
 
+    def is_foreign(self, binary: Binary | None) -> bool:
+        """Whether it is for another processor."""
+        return binary is not None and binary.machine not in ("", self.process.machine)
+
     def defect(self, binary: Binary) -> str:
-        if not binary.defect and binary.machine not in ("", self.process.machine):
+        if self.is_foreign(binary):
             return f"is a {binary.machine} library, and this Python is {self.process.machine}"
         return binary.defect
 
@@ -164,8 +172,7 @@ class Loader(ABC):
             match = self.inspect(path, rule)
             if match.binary is None:
                 continue
-            foreign = match.defect and match.binary.machine not in ("", self.process.machine)
-            if not foreign and not match.binary.unreadable:
+            if not self.is_foreign(match.binary) and not match.binary.unreadable:
                 return match
             passed_over = passed_over if passed_over.binary else match
         return passed_over

@@ -22,7 +22,7 @@ from ..model import (
     Step,
 )
 from .process import WindowsProcess
-from .walk import Load, Loader, Match, Node
+from .walk import UNKNOWN_API_SET, Load, Loader, Match, Node
 
 _SEARCH_FLAGS = OWN_FOLDER | APP_FOLDER | USER_FOLDERS | SYSTEM_FOLDER | RESTRICTED
 _API_SET = re.compile(r"(api|ext)-ms-", re.IGNORECASE)
@@ -32,7 +32,6 @@ _ASSEMBLY_FILES = {
     "Microsoft.VC80.": r"(msvc[rpm]|mfcm?|atl)80u?|vcomp",
     "Microsoft.VC90.": r"(msvc[rpm]|mfcm?|atl|vcomp)90u?",
 }
-UNKNOWN_API_SET = "an API set that this Windows does not list"
 
 
 def search_flags(process: WindowsProcess, request: LoadRequest) -> int:
