@@ -96,12 +96,12 @@ def _repeats(load: LoadRequest, known: list[LoadRequest]) -> bool:
 
 def _launched_program(error: BaseException) -> str:
     """On Windows, the error for a program that is not there does not name it."""
-    last = list(frames(error))[-1:] if isinstance(error, FileNotFoundError) else []
-    if last and last[0].f_globals.get("__name__") == "subprocess":
-        command = last[0].f_locals.get("args")
-        return (
-            f"\nNo such file or directory: {command[0] if isinstance(command, list) else command}"
-        )
+    for frame in frames(error) if isinstance(error, FileNotFoundError) else ():
+        # Not always the last frame: debuggers wrap the call that it makes.
+        if frame.f_code.co_name == "_execute_child":
+            command = frame.f_locals.get("args")
+            program = command[0] if isinstance(command, list) else command
+            return f"\nNo such file or directory: {program}"
     return ""
 
 
