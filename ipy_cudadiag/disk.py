@@ -73,6 +73,11 @@ def basename(path: str) -> str:
     return path.rpartition("/")[2].rpartition("\\")[2]
 
 
+def tidy(folder: str) -> str:
+    """Without "..", resolved as Linux does: through links."""
+    return os.path.realpath(folder) if ".." in folder.split("/") else os.path.normpath(folder)
+
+
 def numbers(text: str) -> tuple[int, ...]:
     """The numbers in a version or a name, for sorting."""
     return tuple(int(number) for number in re.findall(r"\d{1,9}", text))

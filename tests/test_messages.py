@@ -135,6 +135,60 @@ MESSAGES = [
         "wrong-version",
         None,
     ),
+    (
+        "cuDNN version incompatibility: PyTorch was compiled  against (8, 9, 2) but found runtime version (8, 5, 0).",
+        "wrong-version",
+        None,
+    ),
+    (
+        "CUDA backend failed to initialize: Found cuDNN version 8600, but JAX was built against version 90100",
+        "wrong-version",
+        None,
+    ),
+    (
+        "Could not load symbol cublasGetSmCountTarget from cublas64_11.dll. Error code 127",
+        "missing-symbol",
+        "cublas64_11.dll",
+    ),
+    ("Invalid handle. Cannot load symbol cudnnCreateTensorDescriptor", "unexplained", None),
+    (
+        "    self._handle = _dlopen(self._name, mode)\nOSError: [WinError 126] Le module spécifié est introuvable",
+        "unexplained",
+        None,
+    ),
+    ("    self._handle = _dlopen(self._name, mode)\nOSError: [WinError 193] x", "bad-file", None),
+    (
+        "Could not find 'cudart64_100.dll'. TensorFlow requires that this DLL be installed",
+        "missing",
+        "cudart64_100.dll",
+    ),
+    ("RuntimeError: Failed to dlopen libnvrtc.so.12", "missing", "libnvrtc.so.12"),
+    ("RuntimeError: Failed to LoadLibraryEx nvcuda.dll", "driver-missing", "nvcuda.dll"),
+    (
+        "The code execution cannot proceed because cudart64_110.dll was not found.",
+        "missing",
+        "cudart64_110.dll",
+    ),
+    (
+        "/x/flash_attn_2_cuda.so: undefined symbol: _ZN3c105ErrorC2ENS_14SourceLocationESs",
+        "package-mismatch",
+        None,
+    ),
+    (
+        "Cannot find DGL C++ graphbolt library at /x/libgraphbolt_pytorch_2.3.0.so",
+        "package-mismatch",
+        None,
+    ),
+    (
+        "Error 803: system has unsupported display driver / cuda driver combination",
+        "driver-missing",
+        None,
+    ),
+    (
+        "CudaSupportError: Error at driver init: \nCUDA driver library cannot be found.",
+        "driver-missing",
+        None,
+    ),
     ("Failed to import CuPy.", "unexplained", None),
     (
         "An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not installed.",
@@ -218,7 +272,7 @@ def test_a_message_about_a_library_that_loads_here_is_not_an_all_clear(world):
     folder = native.library(world.searched(world.root / "lib") / native.name("cublas", 12)).parent
     world.put_on("PATH", folder)
     report = cd.explain(f"Library {native.name('cublas', 12)} is not found or cannot be loaded")
-    assert not report.ok and "looks fine" in report.to_text()
+    assert not report.ok and "Nothing on this machine" in report.to_text()
 
 
 @pytest.mark.parametrize(
@@ -286,3 +340,19 @@ def test_arbitrary_text_raises_nothing(world):
 def test_a_message_about_a_loaded_library_is_not_an_all_clear(world, message):
     assert not cd.explain(message).ok
     assert "version" not in message or not cd.diagnose(RuntimeError(message)).ok
+
+
+@pytest.mark.parametrize(
+    ("written", "minimum"),
+    [("8906", "8.9.6"), ("91002", "9.10.2"), ("8.1.0.", "8.1.0"), ("8, 9, 2)", "8.9.2")],
+)
+def test_each_spelling_of_a_cudnn_version(written, minimum):
+    (load,) = messages.read(
+        f"Found cuDNN version 8005, but JAX was built against version {written}"
+    ).loads
+    assert load.minimum == minimum
+
+
+def test_text_that_this_machine_contradicts_gets_no_advice_about_this_machine(world):
+    log = "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0."
+    assert [finding.code for finding in cd.explain(log).findings] == ["wrong-version"]

@@ -25,7 +25,7 @@ def test_a_target_is_a_path_a_library_an_import_name_or_a_distribution(world):
         assert errors(cd.diagnose(target)) == [["not-searched", [dependency.name]]], target
     assert "thing" not in sys.modules
     assert codes(cd.diagnose("no_such_thing")) == ["not-recognised"]
-    assert cd.diagnose("json").ok
+    assert cd.diagnose("json").ok and cd.diagnose("sys").ok
 
 
 def test_check_allows_for_what_the_package_does_itself(world):
@@ -72,6 +72,7 @@ def test_an_extension_that_hides_its_failed_load_behind_another_error(world):
     assert codes(cd.diagnose(failure(importlib.import_module, "torchvision"))) == [
         "package-mismatch"
     ]
+    native.write(world.site / "torchvision" / "version.py", "cuda = 12010")  # needs a driver too
     assert codes(cd.diagnose(RuntimeError("operator torchvision::nms does not exist"))) == [
         "package-mismatch"
     ]
@@ -183,3 +184,75 @@ def test_an_editable_install_is_found(world):
     finder = types.SimpleNamespace(MAPPING={"mine": str(world.root / "src" / "mine")})
     world.monkeypatch.setitem(sys.modules, "__editable___mine_1_0_finder", finder)
     assert codes(cd.diagnose("mine")) == ["missing"]
+
+
+def nvrtc(major):
+    return name("nvrtc", f"{major}0_0" if WINDOWS else major)
+
+
+@pytest.mark.parametrize("major", [12, 13])
+@pytest.mark.parametrize(
+    "tried",
+    [f"{nvrtc(13)} or {nvrtc(12)}", "nvrtc*.dll" if WINDOWS else "libnvrtc.so"],
+    ids=["each", "any"],
+)
+def test_of_the_names_that_a_package_tried_its_own_cuda_version_counts(world, tried, major):
+    world.package("cupy")
+    world.record(f"cupy-cuda{major}x", "14.0", "cupy")
+    error = RuntimeError(f'Failure finding "{tried}": No such file')
+    assert errors(cd.diagnose(error)) == [["missing", [nvrtc(major)]]]
+
+
+def test_advice_follows_the_cuda_version_in_any_distributions_name(world):
+    world.toolkit("13.0", nvcc=False)
+    native.extension(world.package("thing", "from . import _core"), "_core", [name("cudnn", 9)])
+    world.record("thing-cu12", "1.0", "thing")
+    assert "nvidia-cudnn-cu12==9.*" in cd.diagnose("thing").findings[0].fixes[0].code
+
+
+def test_r11_a_bundled_cudnn_needs_its_parts_also_after_the_import(world):
+    bundled = f"cudnn64_9-{'a' * 32}.dll" if WINDOWS else "libcudnn-74a4c495.so.9.1.0"
+    folder = world.package("thing", "from . import _core")
+    library(folder / bundled)
+    native.extension(folder, "_core", [bundled], **{} if WINDOWS else {"runpath": "$ORIGIN"})
+    parts = sorted(name(f"cudnn_{part}", 9) for part in ("graph", "ops", "cnn"))
+    for part in parts:
+        library(world.wheel_folder("cudnn") / part)
+    script = """
+    before = cd.diagnose("thing")
+    import thing
+    answer(errors(before), errors(cd.diagnose("thing")))
+    """
+    assert world.python(script) == [[["not-searched", parts]]] * 2
+
+
+def test_modules_that_wait_for_the_same_library_are_folded_away(world):
+    folder = world.package("thing", "from . import _a, _b, _c\n")
+    for module in ("_a", "_b", "_c"):
+        native.extension(folder, module, [world.name("gone")])
+    native.extension(folder, "_plugin", [world.name("extra")])
+    report = cd.diagnose("thing")
+    assert [finding.summary for finding in report.findings] == [
+        f"thing needs {world.name('gone')}, which is not installed.",
+        f"An optional part of thing needs {world.name('extra')}, which is not installed.",
+    ]
+    assert report.to_text().count("blocked") == 2 and "other libraries)" in report.to_text()
+    assert [row["status"] for row in report.to_dict()["libraries"]].count("blocked") == 4
+
+
+def test_a_part_of_the_driver_that_is_absent_is_not_a_missing_driver(world):
+    world.with_driver()
+    part = "nvcuvid.dll" if WINDOWS else "libcuda.so"
+    if cd.diagnose(part).ok:
+        pytest.skip("this machine has an NVIDIA driver")
+    report = cd.diagnose(library(world.root / world.name("top"), [part]))
+    assert errors(report) == [["missing", [part]]] and "has none" not in report.to_text()
+
+
+def test_only_a_release_that_looks_for_nvidias_wheels_is_taken_to_find_them(world):
+    for stem, number in (("cublas", 11), ("cudnn", 7)):
+        library(world.wheel_folder(stem) / name(stem, number))
+    version = "cuda_version = '11.8'\ncudnn_version = '7.6'"
+    for source, found in (("", ["not-searched"]), ("folder = 'nvidia'", [])):
+        world.package("paddle", source, version=version)
+        assert [c for c in codes(cd.diagnose("paddle")) if not c.startswith("driver")] == found

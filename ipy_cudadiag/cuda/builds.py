@@ -50,6 +50,12 @@ def dotted(digits: str) -> str:
     return f"{digits[:-1]}.{digits[-1]}" if int(digits) > 50 else digits
 
 
+def in_names(*names: str) -> str:
+    """The CUDA version in such as "cupy-cuda12x" or "2.1.0+cu118"."""
+    found = re.search(r"[-_+]cu(?:da)?(\d+)", " ".join(names))
+    return dotted(found[1]) if found else ""
+
+
 def read(machine: Machine, framework: Framework) -> Build | None:
     folder = machine.packages.locate(framework.module)
     if not folder or not machine.disk.find(folder, "__init__.py"):
@@ -61,10 +67,7 @@ def read(machine: Machine, framework: Framework) -> Build | None:
     name = provider.name if provider else framework.module
     version = _setting(text, "__version__") or (provider.version if provider else "")
     stated = _setting(text, "cuda|cuda_version|cuda_version_number")
-    in_names = re.search(
-        r"[-_+]cu(?:da)?(\d+)", " ".join([name, version, *map(basename, plug_ins)])
-    )
-    cuda = dotted(stated or "") or (dotted(in_names[1]) if in_names else "")
+    cuda = dotted(stated or "") or in_names(name, version, *map(basename, plug_ins))
     cudnn = (_setting(text, "cudnn_version|cudnn_version_number") or "").rpartition("_")[2]
 
     gpu_files = machine.installs.glob(folder, framework.gpu_file)

@@ -43,6 +43,7 @@ NVRTC = Component(
     "101_0 102_0 110_0 111_0 112_0 120_0 130_0", "10.1 10.2 11.0 11.1 11.2 12 13",
 )  # fmt: skip
 BUILTINS = Component("NVRTC's builtins", "nvrtc-builtins", "nvidia-cuda-nvrtc", "cuda-nvrtc")
+NVTX = Component("NVTX", "nvtoolsext", "nvidia-nvtx")
 CUDNN = Component(
     "cuDNN", "cudnn(?:_[a-z_]*[a-z])?", "nvidia-cudnn", "cudnn", product="cuDNN", family=True
 )
@@ -69,7 +70,7 @@ COMPONENTS = (
     ),
     Component("CUPTI", "cupti", "nvidia-cuda-cupti", "cuda-cupti"),
     Component("NVVM", "nvvm"),
-    Component("NVTX", "nvtoolsext"),
+    NVTX,
     CUDNN,
     TENSORRT,
     Component("NCCL", "nccl", "nvidia-nccl", "nccl", product="NCCL"),
@@ -183,6 +184,10 @@ def is_torch(name: str) -> bool:
     return bool(_TORCH.fullmatch(name))
 
 
+def is_torch_symbol(symbol: str) -> bool:
+    return bool(re.match(r"_Z[A-Z]{1,4}(3c10|2at|5torch|6caffe2)|(aoti_)?torch_|THP", symbol))
+
+
 def family_of(name: str) -> tuple[str, str] | None:
     known = identify(name)
     return (known.component.title, known.major) if known and known.component.family else None
@@ -200,12 +205,12 @@ class RunTimeLoad(NamedTuple):
 _ENDING = r"(?:64_\d+\.dll|\.so\.\d+)"
 RUN_TIME_LOADS = (
     RunTimeLoad(
-        r"cudnn64_8\.dll|libcudnn\.so\.8",
+        r"cudnn64_8\.dll|libcudnn\.so\.8[\d.]*",
         rf"cudnn_(?:ops|cnn|adv)_(?:infer|train){_ENDING}",
         usual=("cudnn_ops_infer", "cudnn_cnn_infer"),
     ),
     RunTimeLoad(
-        r"cudnn64_(9|\d\d)\.dll|libcudnn\.so\.(9|\d\d)",
+        r"cudnn64_(9|\d\d)\.dll|libcudnn\.so\.(9|\d\d)[\d.]*",
         r"cudnn_(?:graph|ops|cnn|adv)(?:64_\d+\.dll|\.so(?:\.\d+)?)",
         usual=("cudnn_graph", "cudnn_ops", "cudnn_cnn"),
     ),
@@ -230,5 +235,11 @@ RUN_TIME_LOADS = (
 )
 
 
+def unmangled(name: str) -> str:
+    """auditwheel and delvewheel bundle libcudnn.so.9 as libcudnn-74a4c495.so.9.1.0."""
+    return re.sub(r"(?:-[\da-f]{8}){1,2}(?=\.so)|-[\da-f]{32}(?=\.dll$)", "", name)
+
+
 def run_time_loads(name: str) -> list[RunTimeLoad]:
+    name = unmangled(name)
     return [row for row in RUN_TIME_LOADS if re.fullmatch(row.owner, name, re.IGNORECASE)]

@@ -40,6 +40,22 @@ class Machine:
                 self._builds[module] = builds.read(self, BY_MODULE[module])
         return self._builds[module]
 
+    def gpu_builds(self) -> list[Build]:
+        """The GPU frameworks that are imported; if none is, those that are installed."""
+        imported = [name for name in BY_MODULE if name in self.process.modules]
+        for names in (imported, BY_MODULE):
+            if found := [build for build in map(self.build, names) if build and build.gpu]:
+                return found
+        return []
+
+    def built_for(self, package: str) -> str:
+        """The CUDA version that any package states, or ""."""
+        if build := self.build(package):
+            return build.cuda
+        folder = self.packages.locate(package) if package else None
+        providers = self.packages.providers(folder) if folder else []
+        return builds.in_names(*(f"{found.name} {found.version}" for found in providers))
+
     def entries(self, framework: Framework, folder: str) -> list[tuple[str, Entry]]:
         """The files that a framework in `folder` loads by full path."""
         found = []

@@ -83,6 +83,20 @@ RUNTIMES = (
         "Reinstall the package with this Python, or use a kernel of the "
         "Python that it was built for.",
     ),
+    Runtime(r"tbb12\.dll|libtbb\.so\.12", "Intel's threading library", pip="tbb", conda="tbb"),
+    *(
+        Runtime(
+            files,
+            what,
+            f"Install it with the system's package manager; on Ubuntu: apt install {deb}",
+        )
+        for files, what, deb in (
+            (r"libGL\.so\.1", "OpenGL, which servers and containers often lack", "libgl1"),
+            (r"libg(lib|thread)-2\.0\.so\.0", "part of GLib", "libglib2.0-0"),
+            (r"libgomp\.so\.1", "GCC's OpenMP runtime", "libgomp1"),
+            (r"libz\.so\.1", "zlib, a compression library", "zlib1g"),
+        )
+    ),
     Runtime(
         r"libstdc\+\+\.so\.6",
         "the C++ runtime",

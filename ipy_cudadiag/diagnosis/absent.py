@@ -26,27 +26,39 @@ def asker(node: Node) -> Node | None:
     return node.parent or node.load.origin
 
 
-def _top(repair: Repair, nodes: Sequence[Node]) -> str:
+def _outermost(nodes: Sequence[Node]) -> Node:
+    return [nodes[0], *ancestors(nodes[0])][-1]
+
+
+def who_asks(repair: Repair, nodes: Sequence[Node]) -> str:
     """What was asked for, unless it is the culprit itself. A module goes by its package's name."""
     packages, path = repair.machine.packages, _asker_path(nodes)
+    request = _outermost(nodes).load.request
+    if request.package:
+        return f"An optional part of {request.package}" if request.optional else request.package
     is_module = packages.is_extension(path) and not basename(path).startswith("lib")
     return (packages.package_of(path) if is_module else "") or basename(path)
 
 
 def _asker_path(nodes: Sequence[Node]) -> str:
-    above = list(ancestors(nodes[0]))
-    return above[-1].match.path if above else next(iter(nodes[0].load.request.callers), "")
+    top = _outermost(nodes)
+    return next(iter(top.load.request.callers), "") if top is nodes[0] else top.match.path
+
+
+def _package(repair: Repair, nodes: Sequence[Node]) -> str:
+    stated = _outermost(nodes).load.request.package
+    return stated or repair.machine.packages.package_of(_asker_path(nodes))
 
 
 def _eras(repair: Repair, nodes: Sequence[Node]) -> tuple[str, ...]:
-    """Inferred from all the imports together, and else from the framework's own statement."""
+    """Inferred from all the imports together, and else from the package's own statement."""
     siblings = [other for load in {node.load: None for node in nodes} for other in load.nodes]
     together = [n.name for n in siblings if not n.parent or not catalogue.identify(n.parent.name)]
     eras = catalogue.built_for(together + list(names(nodes))) or catalogue.built_for(names(nodes))
     if len(eras) != 1:
         wider = catalogue.built_for(node.name for node in repair.chain.nodes)
-        build = repair.machine.build(repair.machine.packages.package_of(_asker_path(nodes)))
-        stated = (catalogue.era_of(build.cuda),) if build and build.cuda else ()
+        cuda = repair.machine.built_for(_package(repair, nodes))
+        stated = (catalogue.era_of(cuda),) if cuda else ()
         for hint in (stated, wider):
             eras = tuple(era for era in hint if not eras or era in eras) or eras
     return eras
@@ -66,7 +78,7 @@ def _described(repair: Repair, nodes: Sequence[Node]) -> str:
 
 
 def _sentence(repair: Repair, nodes: Sequence[Node], predicate: str) -> str:
-    what, top, many = _described(repair, nodes), _top(repair, nodes), len(names(nodes)) > 1
+    what, top, many = _described(repair, nodes), who_asks(repair, nodes), len(names(nodes)) > 1
     verb = "are" if many else "is"
     if not top:
         return f"{what} {verb} {predicate}."
@@ -238,11 +250,10 @@ def wrong_version(repair: Repair, nodes: Sequence[Node], severity: Severity) -> 
                 wanted[product], version = f"{product} {known.major}", other.major or "8 or older"
             present.setdefault(product, {}).setdefault(version or "in another version", copy.path)
     has = listed(f"{product} {version}" for product in present for version in present[product])
-    verb = (
-        f"{_top(repair, nodes)} was built for"
-        if _top(repair, nodes)
-        else f"{listed(names(nodes), 2)} belongs to"
-    )
+    top, files = who_asks(repair, nodes), names(nodes)
+    verb = f"{top} was built for"
+    if not top:
+        verb = f"{listed(files, 2)} {'belong' if files[1:] else 'belongs'} to"
     summary = f"{verb} {listed(wanted.values())}, but this machine has {has}."
     evidence = [f"It needs {listed(names(nodes), 8)}; another version cannot stand in."]
     for product, versions in present.items():
@@ -250,7 +261,7 @@ def wrong_version(repair: Repair, nodes: Sequence[Node], severity: Severity) -> 
             f"{product} {v} is in {os.path.dirname(file)}." for v, file in versions.items()
         ][:3]
     cudnn = "" if "CUDA" in present else next(iter(present.get("cuDNN", "")), "")
-    build = machine.build(machine.packages.package_of(path))
+    build = machine.build(_package(repair, nodes))
     fixes = advice.for_nvidia(machine, names(nodes), eras, path)
     fixes += advice.other_build(machine, build, list(present.get("CUDA", ())), cudnn)
     return Finding("wrong-version", severity, summary, names(nodes), tuple(evidence), tuple(fixes))

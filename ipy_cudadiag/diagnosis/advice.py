@@ -8,15 +8,14 @@ from typing import Iterable, Sequence
 from ..cuda import catalogue, runtimes
 from ..cuda.builds import Build
 from ..cuda.catalogue import CUDNN, TENSORRT, Known
-from ..cuda.frameworks import BY_MODULE
 from ..cuda.machine import Machine
 from ..disk import numbers, read_text
 from ..model import Fix
 from . import code
 from .words import listed
 
-_TOOLKITS = "https://developer.nvidia.com/cuda-toolkit-archive"
 _DOWNLOADS = {
+    "CUDA": "https://developer.nvidia.com/cuda-toolkit-archive",
     "cuDNN": "https://developer.nvidia.com/cudnn-archive",
     "TensorRT": "https://developer.nvidia.com/tensorrt/download",
 }
@@ -54,6 +53,7 @@ def install(
         )
         in_prefix = bool(asker) and machine.disk.inside(asker, process.prefix)
         fixes.insert(0 if in_prefix and installers <= {"conda"} else len(fixes), fix)
+        fixes[1:] = [Fix(f"Or {f.summary[0].lower()}{f.summary[1:]}", f.code) for f in fixes[1:]]
     return fixes
 
 
@@ -74,6 +74,10 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
             else component.product == "cuSPARSELt" and major < 12
         )
         return "" if absent else f"{component.pypi}-cu{major}"
+    if component is catalogue.NVTX:  # the other wheels of it hold only headers
+        return (
+            "" if windows else {11: "nvidia-nvtx-cu11", 12: "nvidia-nvtx-cu12<12.9"}.get(major, "")
+        )
     name = component.pypi + (f"-cu{major}" if major < 13 else "")
     if "." in known.release:  # the file name holds the exact version
         too_early = numbers(known.release) < ((11, 7) if windows else (11, 3))
@@ -100,13 +104,13 @@ def _conda(known: Known, era: str) -> list[str]:
     return [component.conda, f"cuda-version={version}"]
 
 
-def _likely_era(machine: Machine, eras: tuple[str, ...]) -> str:
+def likely_era(machine: Machine, eras: tuple[str, ...]) -> str:
     """Where the names allow several CUDA versions, the one that the machine has."""
     installed = [
         machine.cuda_of(copy.path) for copy in machine.copies.other_versions("cudart64_0.dll")
     ]
     installed += [toolkit.version for toolkit in machine.installs.toolkits]
-    installed[:0] = [build.cuda for build in map(machine.build, BY_MODULE) if build]
+    installed[:0] = [build.cuda for build in machine.gpu_builds()]
     choices = eras or catalogue.ERAS
     preferred = [*(catalogue.era_of(version) for version in installed if version), "12"]
     return next((era for era in preferred if era in choices), choices[-1])
@@ -118,7 +122,7 @@ def for_nvidia(
     files = [known for known in map(catalogue.identify, names) if known]
     if not eras and any(known.component is CUDNN and known.major == "8" for known in files):
         eras = ("11.2", "12")
-    era = _likely_era(machine, eras)
+    era = likely_era(machine, eras)
     wheels = [_wheel(known, numbers(era)[0], machine.windows) for known in files]
     conda = [_conda(known, era) for known in files]
     what = f"Install {listed(known.component.title for known in files)}"
@@ -131,21 +135,22 @@ def for_nvidia(
         list(dict.fromkeys(word for words in conda for word in words)) if all(conda) else [],
         asker,
     )
-    for product, major in {known.component.product: known.major for known in files}.items():
-        title = f"{product} {major}".strip()
-        if product == "CUDA":
-            unknown = not eras or not all(known.eras for known in files if known.component.windows)
-            title = (
-                "CUDA Toolkit that has this file"
-                if unknown
-                else f"{catalogue.describe(eras)} Toolkit"
-            )
-            title = f"the {title}"
-        source = _DOWNLOADS.get(product, _TOOLKITS if product == "CUDA" else "")
-        if source or not fixes:
-            verb = "Or install" if fixes and fixes[0].code else "Install"
-            fixes.append(Fix(f"{verb} {title} from NVIDIA{': ' if source else '.'}{source}"))
-    return fixes
+    return fixes + _installers(files, eras, "Or install" if fixes else "Install")
+
+
+def _installers(files: Sequence[Known], eras: tuple[str, ...], verb: str) -> list[Fix]:
+    """One piece of advice for them all: each is needed."""
+    titles = {k.component.product: f"{k.component.product} {k.major}".strip() for k in files}
+    if "CUDA" in titles:
+        certain = eras and all(known.eras for known in files if known.component.windows)
+        toolkit = (
+            f"{catalogue.describe(eras)} Toolkit" if certain else "CUDA Toolkit that has this file"
+        )
+        titles["CUDA"] = f"the {toolkit}"
+    products = sorted(titles, key=lambda product: product != "CUDA")
+    pages = " and ".join(_DOWNLOADS[product] for product in products if product in _DOWNLOADS)
+    what = listed(titles[product] for product in products)
+    return [Fix(f"{verb} {what} from NVIDIA{': ' if pages else '.'}{pages}")]
 
 
 def for_runtime(machine: Machine, runtime: runtimes.Runtime, asker: str) -> list[Fix]:

@@ -10,6 +10,7 @@ from typing import Iterable, Iterator, Sequence
 from .. import binaries
 from ..cuda import catalogue
 from ..cuda.machine import Machine
+from ..disk import basename
 from ..loaders import loader_for
 from ..loaders.process import Process
 from ..loaders.walk import Chooser, Load, Loader, Node
@@ -59,10 +60,28 @@ class Chain:
             for node in load.nodes:
                 if node.match.binary and node.match.usable and node.match.path not in expanded:
                     expanded.add(node.match.path)
-                    for later in _later(machine, node):
+                    for later in (
+                        *_loaded_with(machine, self.loader, node),
+                        *_later(machine, node),
+                    ):
                         rank = SEVERITIES.index(later.severity)
                         heapq.heappush(pending, (rank, next(order), later, node))
         self.nodes = [node for load in self.loads for node in load.nodes]
+
+
+def _loaded_with(machine: Machine, loader: Loader, node: Node) -> Iterator[LoadRequest]:
+    """The walk stops at a file that is loaded, but what came with it may have loads to make."""
+    request = node.load.request
+    if node.parent or node.load.origin or not node.match.loaded or request.outcome:
+        return
+    matches = [node.match]
+    for match in matches:  # grows as it is walked
+        if match is not node.match and catalogue.run_time_loads(basename(match.path)):
+            yield LoadRequest(match.path, severity=request.severity)
+        for name in match.binary.needs if match.binary else ():
+            below = loader.already_loaded(loader.file_name(name))
+            if below and below.loaded and below not in matches:
+                matches += [] if machine.is_part_of_windows(below.path) else [below]
 
 
 def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:
@@ -77,7 +96,10 @@ def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:
     if node.fresh and not machine.is_part_of_windows(binary.path):
         for name in binary.delayed:  # never blocks a load, and may never be called
             yield later(name, "warning" if catalogue.identify(name) else "note")
-    known, prefix = catalogue.identify(node.name), "" if machine.windows else "lib"
+    known, prefix = (
+        catalogue.identify(catalogue.unmangled(node.name)),
+        "" if machine.windows else "lib",
+    )
     major = known.major if known else ""
     for _, pattern, severity, usual in catalogue.run_time_loads(node.name):
         if not usual and any(re.fullmatch(f"(lib)?{pattern}", name) for name in binary.needs):

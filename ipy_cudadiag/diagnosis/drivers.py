@@ -18,10 +18,27 @@ _DRIVERS = "https://www.nvidia.com/drivers"
 
 
 def absent(machine: Machine, who: str, severity: Severity, name: str = "") -> Finding:
-    name = name or driver_library.library_name(machine.process)
+    usual = driver_library.library_name(machine.process)
+    name = name or usual
+    if name.lower() != usual and machine.driver.path:
+        return _absent_part(machine, who, severity, name)
     summary = f"{who} needs the NVIDIA driver, and this machine has none."
     evidence = (f"{name} comes with the graphics driver, not with the CUDA Toolkit or from pip.",)
     return Finding("driver-missing", severity, summary, (name,), evidence, _how_to_get(machine))
+
+
+def _absent_part(machine: Machine, who: str, severity: Severity, name: str) -> Finding:
+    summary = f"{who} needs {name}, which this machine's NVIDIA driver does not provide."
+    cure = (
+        "Reinstall the whole driver. In a container, start it with NVIDIA_DRIVER_CAPABILITIES=all."
+    )
+    if name.endswith(".so"):
+        cure = (
+            f"Programs should ask for {name}.1. Upgrade the package that asks for {name}, or "
+            "install the driver's development package, which adds that name."
+        )
+    evidence = (f"The driver itself is there: {machine.driver.path}.",)
+    return Finding("missing", severity, summary, (name,), evidence, (Fix(cure),))
 
 
 def _how_to_get(machine: Machine) -> tuple[Fix, ...]:

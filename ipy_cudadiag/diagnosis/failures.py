@@ -11,7 +11,7 @@ from ..cuda.frameworks import BY_MODULE, FRAMEWORKS
 from ..cuda.machine import Machine
 from ..disk import basename
 from ..model import Diagnosis, Failure, LoadRequest, Symptom
-from . import drivers, hearsay, loads, symptoms, targets
+from . import advice, drivers, hearsay, loads, symptoms, targets
 from .combine import as_cause, merge
 from .habits import Package
 from .plan import Retry
@@ -83,9 +83,19 @@ def _retry(failure: Failure, final: bool = False) -> Retry:
     return Retry(purge=failure.importing)
 
 
+def _likeliest(machine: Machine, names: Sequence[str]) -> str:
+    """Of one library's names in several CUDA versions, the one for the packages in use."""
+    by_era = {era: name for name in names for era in catalogue.built_for([name])}
+    return by_era[advice.likely_era(machine, tuple(by_era))] if by_era else names[0]
+
+
 def _locate(machine: Machine, request: LoadRequest, failure: Failure) -> LoadRequest | None:
     """The request in terms of this machine's files; None if it is not about this machine."""
+    if request.alternatives:
+        request = request._replace(name=_likeliest(machine, request.alternatives))
     name = request.name
+    if not name:
+        return None
     if name.startswith("cudnn:"):
         return request._replace(
             name=catalogue.file_name("cudnn", name[len("cudnn:") :], machine.windows)
@@ -132,8 +142,8 @@ def _loads(machine: Machine, failed: list[LoadRequest], failure: Failure) -> Dia
     if failure.pasted and not failure.since_fixed:  # it may well come from another machine
         found = found._replace(findings=tuple(f for f in found.findings if f.code != "unexplained"))
         if found.ok:
-            why = "On this machine that load looks fine."
-            found = merge([found], *(hearsay.of_load(request, why) for request in failed))
+            why = "Nothing on this machine would make the load fail in that way."
+            return Diagnosis(tuple(hearsay.of_load(request, why) for request in failed))
     # Past its import, a framework loads a library in order to use the GPU. Say if it cannot.
     for build in map(machine.build, packages if not failure.importing else ()):
         if build and build.gpu:
@@ -150,7 +160,9 @@ def _with_siblings(machine: Machine, failed: list[LoadRequest]) -> list[LoadRequ
         if framework.by_name and (framework.module in process.modules or failed[0].final):
             wanted = {r.name: r for r in Package(machine, framework.module).by_name()}
             if any(request.name in wanted for request in failed):
-                requests = [r._replace(callers=wanted.pop(r.name, r).callers) for r in requests]
+                for index, request in enumerate(requests):
+                    if own := wanted.pop(request.name, None):
+                        requests[index] = request._replace(callers=own.callers, package=own.package)
                 requests += [request._replace(severity="warning") for request in wanted.values()]
     for path in process.loaded:  # the front library of cuDNN or NVRTC
         for row in catalogue.run_time_loads(basename(path)):

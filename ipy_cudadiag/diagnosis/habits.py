@@ -103,7 +103,8 @@ class Package:
 
     def requests(self) -> list[LoadRequest]:
         by_path = self._from_table() if self.framework.entries else self._from_source()
-        return [*by_path, *self.by_name()]
+        named = [r._replace(package=self.top, optional=r.severity != "error") for r in by_path]
+        return [*named, *self.by_name()]
 
     def _from_table(self) -> list[LoadRequest]:
         requests = [
@@ -155,7 +156,7 @@ class Package:
             if stem == "cudnn" and build.cudnn:
                 name = catalogue.file_name(stem, build.cudnn.partition(".")[0], windows)
             if name:
-                yield LoadRequest(name, ALTERED, callers, later=True)
+                yield LoadRequest(name, ALTERED, callers, later=True, package=self.top)
 
     def shared_first(self, process: Process) -> Process:
         """With the libraries loaded whose symbols the package's other libraries rely on."""
@@ -198,7 +199,9 @@ class Package:
         machine, installs = self.machine, self.machine.installs
         providers = machine.packages.providers(self.location)
         pathfinder = any(p.requirement("cuda[-_]pathfinder") is not None for p in providers)
-        if pathfinder or process.system in self.framework.wheels:
+        start = read_text(os.path.join(self.folder, "__init__.py")) if self.framework.wheels else ""
+        knows_wheels = "nvidia" in start or self.framework.plug_ins  # older releases do not
+        if pathfinder or (process.system in self.framework.wheels and knows_wheels):
             yield from (place.folder for place in installs.wheel_folders())
         for root in process.folders("CUDA_PATH"):
             yield from installs.glob(root, " ".join(self.framework.toolkit))

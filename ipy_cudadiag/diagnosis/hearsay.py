@@ -26,7 +26,17 @@ MEANINGS = {
         "the package was built for torch {0}, and torch {1} is installed.",
         "Install torch {0}, or a build of the package for the torch that you have.",
     ),
+    "no-part-for-torch": (
+        "package-mismatch",
+        "this release of dgl has no library for torch {0}.",
+        "Install a release of dgl that was made for torch {0}, or an older torch.",
+    ),
     "cpu-only": ("cpu-only-build", "the package is a CPU-only build.", "Install its CUDA build."),
+    "package:": (
+        "unexplained",
+        "a CUDA library failed to load, and the text does not say which.",
+        "Run %cudadiag env there.",
+    ),
     "package": (
         "unexplained",
         "{0} could not load its GPU support.",
@@ -36,6 +46,11 @@ MEANINGS = {
         "driver-missing driver-too-old bad-file shadowed already-loaded",
         "CUDA could not reach a GPU through the NVIDIA driver.",
         "Check that nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides no GPU.",
+    ),
+    "driver-broken": (
+        "driver-missing",
+        "the parts of the NVIDIA driver have different versions, as they do after an update.",
+        "Restart the computer. If that does not help, reinstall the driver.",
     ),
     "driver-too-old": (
         "driver-too-old driver-missing",
@@ -121,61 +136,57 @@ def of_symptom(symptom: Symptom, pasted: bool) -> Finding:
 
 def of_load(request: LoadRequest, why_unconfirmed: str) -> Finding:
     name = request.culprit or basename(request.name)
-    evidence = [
-        f"The message was: {shortened(request.message)}",
-        why_unconfirmed,
-    ]
-    known, runtime = catalogue.identify(name), runtimes.identify(name)
-    cure = ""
-    culprits: tuple[str, ...] = (name,)
-    if request.outcome == "blocked" and (
-        found := observed.blocked(name, request.code or request.message)
-    ):
-        code, meaning, cure = "blocked", found.summary, found.fixes[0].summary
-    elif request.outcome == "too-old":
-        code, culprits = "wrong-version", ()
-        meaning, cure = (
-            f"the cuDNN in use is older than version {request.minimum}.",
-            "Remove the old cuDNN, or update it.",
-        )
-    elif request.outcome == "init":
-        code, meaning = (
-            "init-failed",
-            f"the start-up code of {name}, or of a library that it needs, failed.",
-        )
-    elif request.outcome == "bad-file":
-        code, meaning = (
-            "bad-file",
-            f"{name}, or a library that it needs, is damaged or for another processor.",
-        )
-    elif request.outcome == "symbol":
-        provider = re.search(r", version (lib\S+\.so[\d.]*)", request.message)
-        culprit = provider[1] if provider else name if ": version " in request.message else ""
-        code, culprits = "missing-symbol", (culprit,) if culprit else ()
-        meaning = f"the wrong version of {culprit or f'a library that {name} needs'} was loaded."
-    elif catalogue.is_driver(name):
-        code, meaning = "driver-missing", f"{name} was not found. It comes with the NVIDIA driver."
-        cure = "Install the NVIDIA driver; start a container with --gpus all."
-    elif not request.module and (known or runtime or request.culprit):
-        code, meaning = (
-            "missing",
-            f"{name} could not be loaded: it is not installed, or not where the load looks.",
-        )
-        if known:
-            product = known.component.product
-            version = (
-                catalogue.describe(known.eras) if product == "CUDA" else f"{product} {known.major}"
-            )
-            meaning = f"{name}, part of {version.strip()}," + meaning[len(name) :]
-            cure = f"Install {version.strip()} on that machine, unless it has it."
-        elif runtime:
-            evidence.insert(0, f"It is {runtime.what}.")
-            cure = runtime.cure
-    else:
-        code, meaning, culprits = (
-            "unexplained",
-            f"{name}, or a library that it needs, failed to load; the text does not say which.",
-            (),
-        )
-    fixes = (*([Fix(cure)] if cure else []), _ELSEWHERE)
+    code, meaning, cure = _reading(request, name or "a DLL")
+    culprit = "" if code == "unexplained" or request.outcome == "too-old" else name
+    if request.outcome == "symbol":
+        culprit = _provider(request, name)
+    evidence = [f"The message was: {shortened(request.message)}", why_unconfirmed]
+    if code == "missing" and (runtime := runtimes.identify(name)):
+        evidence.insert(0, f"It is {runtime.what}.")
+    fixes = (Fix(cure), _ELSEWHERE) if cure else (_ELSEWHERE,)
+    culprits = (culprit,) if culprit else ()
     return Finding(code, "error", _MARK + meaning, culprits, tuple(evidence), fixes)
+
+
+def _provider(request: LoadRequest, name: str) -> str:
+    """The library that lacks a symbol, if the message names it."""
+    if versioned := re.search(r", version (lib\S+\.so[\d.]*)", request.message):
+        return versioned[1]
+    return name if re.search(": version |^Could not load symbol", request.message) else ""
+
+
+def _reading(request: LoadRequest, name: str) -> tuple[str, str, str]:
+    """The finding code, the meaning and the cure."""
+    outcome, or_below = request.outcome, f"{name}, or a library that it needs,"
+    if outcome == "blocked" and (found := observed.blocked(name, request.code or request.message)):
+        return "blocked", found.summary, found.fixes[0].summary
+    if outcome == "too-old":
+        meaning = f"the cuDNN in use is older than version {request.minimum}."
+        return "wrong-version", meaning, "Remove the old cuDNN, or update it."
+    if outcome == "init":
+        return "init-failed", f"the start-up code of {or_below} failed.", ""
+    if outcome == "bad-file":
+        return "bad-file", f"{or_below} is damaged or for another processor.", ""
+    if outcome == "symbol":
+        symbol = request.message.partition("undefined symbol: ")[2]
+        if catalogue.is_torch_symbol(symbol) and "libtorch" not in name:
+            meaning = f"{name} was built for another torch than the one installed."
+            return "package-mismatch", meaning, "Install a build of it for that torch."
+        culprit = _provider(request, name) or f"a library that {name} needs"
+        return "missing-symbol", f"the wrong version of {culprit} was loaded.", ""
+    if catalogue.is_driver(name):
+        meaning = f"{name} was not found. It comes with the NVIDIA driver."
+        cure = "Install the NVIDIA driver; start a container with --gpus all."
+        return "driver-missing", meaning, cure
+    absent = "could not be loaded: it is not installed, or not where the load looks."
+    if known := catalogue.identify(next(iter(request.alternatives), name)):
+        product = f"{known.component.product} {known.major}".strip()
+        if known.component.product == "CUDA":  # with several names, any version would have done
+            product = catalogue.describe(() if request.alternatives else known.eras)
+        subject = known.component.title if request.alternatives else name
+        meaning = f"{subject}, part of {product}, {absent}"
+        return "missing", meaning, f"Install {product} on that machine, unless it has it."
+    runtime = runtimes.identify(name)
+    if runtime or request.culprit:
+        return "missing", f"{name} {absent}", runtime.cure if runtime else ""
+    return "unexplained", f"{or_below} failed to load; the text does not say which.", ""

@@ -192,10 +192,8 @@ class _Analysis:
         if "shadowed" in kinds:
             yield unsuitable.shadowed(repair, kinds["shadowed"], severity)
         for node in kinds.get("driver-missing", [])[:1]:
-            above = absent.asker(node)
-            yield drivers.absent(
-                self.machine, above.name if above else "This code", severity, node.name
-            )
+            who = absent.who_asks(repair, [node]) or "This code"
+            yield drivers.absent(self.machine, who, severity, node.name)
         for node in kinds.get("already-loaded", []):
             yield unsuitable.already_loaded(repair, node, severity, self.retry)
         for node in kinds.get("bad-file", []):

@@ -19,8 +19,6 @@ from .chain import milder
 from .repair import Repair
 from .words import listed, shortened
 
-_TORCH_SYMBOL = re.compile(r"_Z[A-Z]{1,4}(3c10|2at|5torch|6caffe2)|(aoti_)?torch_|THP")
-
 
 def cpu_only(build: Build, severity: Severity, who: str = "") -> Finding:
     summary = f"The installed {build.title} is a CPU-only build, so it cannot use a GPU."
@@ -84,7 +82,8 @@ def against_torch(
     """The one cause of a torch extension's faults, if it is the installed torch."""
     machine, root = repair.machine, load.root
     if not any(
-        catalogue.is_torch(n.name) or any(map(_TORCH_SYMBOL.match, n.undefined)) for n in load.nodes
+        catalogue.is_torch(n.name) or any(map(catalogue.is_torch_symbol, n.undefined))
+        for n in load.nodes
     ):
         return None
     torch = machine.build("torch")
@@ -104,7 +103,7 @@ def against_torch(
         elif node.match.binary is None and not refused:
             evidence.append(f"It needs {node.name}, which this torch does not have.")
     for node in faulty:
-        for symbol in list(filter(_TORCH_SYMBOL.match, node.undefined))[:1]:
+        for symbol in list(filter(catalogue.is_torch_symbol, node.undefined))[:1]:
             evidence.append(
                 f"{node.name} needs {shortened(symbol, 80)}, which this torch does not have."
             )

@@ -7,13 +7,13 @@ from typing import Iterator
 
 from .. import binaries
 from ..cuda import driver
-from ..cuda.frameworks import BY_MODULE
 from ..cuda.machine import Machine
 from ..model import STANDARD, Diagnosis, LoadRequest, Symptom
 from . import drivers, hearsay, loads, targets
-from .combine import as_cause
+from .combine import as_cause, merge
 from .plan import Retry
 
+_DRIVER = ("driver-missing", "driver-too-old", "gpu-unsupported")
 # Warnings for `check`, and causes once the package has complained.
 _WEAKEN_A_PACKAGE = (
     "package-mismatch",
@@ -32,14 +32,23 @@ def diagnose(machine: Machine, symptom: Symptom, pasted: bool, retry: Retry) -> 
         return _build(machine, symptom, pasted)
     if kind == "cpu-only" and machine.build(subject):
         return as_cause(targets.check_package(machine, subject), [*codes, "package-conflict"])
-    if kind == "package" and machine.packages.locate(subject):
-        found = targets.check_package(machine, subject, retry=retry)
-        return found if not found.ok else as_cause(found, _WEAKEN_A_PACKAGE)
-    if kind in ("driver-missing", "driver-too-old", "gpu-unsupported"):
+    if kind == "package":
+        return _package(machine, subject, retry)
+    if kind in (*_DRIVER, "driver-broken"):
         return as_cause(_driver(machine, symptom), codes)
     if kind == "delayed-load":
         return as_cause(loads.diagnose(machine, machine.process, list(_delayed(machine))), codes)
     return _openmp(machine, symptom) if kind == "two-openmp" else None
+
+
+def _package(machine: Machine, name: str, retry: Retry) -> Diagnosis | None:
+    """Without a name, the message could be from any framework."""
+    names = [name] if name else [build.framework.module for build in machine.gpu_builds()]
+    installed = filter(machine.packages.locate, names)
+    found = merge([targets.check_package(machine, n, "warning", retry) for n in installed])
+    if not found.ok:
+        return found
+    return as_cause(found, _DRIVER) or as_cause(found, _WEAKEN_A_PACKAGE)
 
 
 def _build(machine: Machine, symptom: Symptom, pasted: bool) -> Diagnosis | None:
@@ -65,10 +74,7 @@ def _driver(machine: Machine, symptom: Symptom) -> Diagnosis:
         )
         if not found.ok:
             return found
-    builds = [b for b in map(machine.build, BY_MODULE) if b and b.gpu]
-    builds = [
-        build for build in builds if build.framework.module in machine.process.modules
-    ] or builds
+    builds = machine.gpu_builds()
     findings = [f for b in builds for f in drivers.findings(machine, b.title, b.cuda, "error", b)]
     findings = findings or list(drivers.findings(machine, "This code", "", "error"))
     if not findings and symptom.kind == "driver-too-old":

@@ -6,7 +6,7 @@ from typing import Callable, Iterable, Mapping
 
 from ..loaders.walk import Node
 from ..model import Fix, Library, Search
-from .chain import Chain
+from .chain import Chain, ancestors
 from .repair import Repair
 
 
@@ -41,27 +41,23 @@ def rows(
             seen[key] = node in codes
             children.setdefault(node.parent or node.load.origin, []).append(node)
     listed = {node for nodes in children.values() for node in nodes}
+    # A package's many modules may all wait for one library: the first to ask stands for them.
+    leads = {above for node in listed & codes.keys() for above in (node, *ancestors(node))}
     shown: set[Node] = set()  # what matters, and the way down to it
     for node in reversed(chain.nodes):
-        if node in shown or (
-            node in blocked and node in listed and node.load.request.severity != "note"
-        ):
+        matters = node in blocked and node in listed and node.load.request.severity != "note"
+        if node in shown or (matters and node.load.root in leads):
             shown.update(filter(None, (node, node.parent or node.load.origin)))
-
     table = []
     stack = [(node, 0) for node in reversed(children.get(None, []))]
     while stack:
         node, depth = stack.pop()
         above, later = node.parent or node.load.origin, node.load.request.later and not node.parent
         match = node.match if node.actual.binary is None else node.actual
-        status = "loaded later" if later else "loaded" if match.loaded else "ok"
-        status = (
-            codes[node].replace("-", " ")
-            if node in codes
-            else "blocked"
-            if node in blocked
-            else status
-        )
+        if node in blocked:
+            status = codes.get(node, "blocked").replace("-", " ")
+        else:
+            status = "loaded later" if later else "loaded" if match.loaded else "ok"
         table.append(
             Library(
                 node.name,
@@ -82,9 +78,8 @@ def rows(
 
 def searches(repair: Repair, faulty: Iterable[Node]) -> tuple[Search, ...]:
     """Each different search that went wrong; or, if none did, the first that was made."""
-    nodes = [node for node in faulty if node.places] or [n for n in repair.chain.nodes if n.places][
-        :1
-    ]
+    first = [node for node in repair.chain.nodes if node.places][:1]
+    nodes = [node for node in faulty if node.places] or first
     by_places: dict[int, list[Node]] = {}
     for node in nodes:
         by_places.setdefault(id(node.places), []).append(node)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from typing import Iterator
 
 from ..cuda import catalogue
@@ -29,6 +30,8 @@ def check(machine: Machine, target: str) -> Diagnosis:
         return _check_library(machine, target)
     if re.fullmatch(r"\w+(\.\w+)*", target) and machine.packages.locate(target):
         return check_package(machine, target)
+    if target in sys.builtin_module_names:
+        return Diagnosis(all_clear=f"{target} is built into Python, and loads no library.")
     if distribution := machine.packages.get(target):
         record = machine.packages.record(distribution)
         tops = sorted(
@@ -55,9 +58,8 @@ def _check_library(machine: Machine, name: str) -> Diagnosis:
     notes: tuple[str, ...] = ()
     if owner and owner != "nvidia" and machine.packages.locate(owner):
         package = Package(machine, owner)
-        requests = [
-            r._replace(severity="error") for r in package.requests() if r.name == name
-        ] or requests
+        own = [request for request in package.requests() if request.name == name]
+        requests = [r._replace(severity="error", package="") for r in own] or requests
         process = package.prepare(process, requests)
         if process.assumed_first or process.assumed_last or process.assumed_steps:
             notes = (f"This allows for what {owner} does when it is imported.",)
@@ -76,7 +78,8 @@ def check_package(
     for folder in machine.installs.glob(
         os.path.dirname(package.location), package.framework.plug_ins
     ):
-        requests += Package(machine, basename(folder)).requests()
+        theirs = Package(machine, basename(folder)).requests()
+        requests += [request._replace(package=package.top) for request in theirs]
     found = loads.diagnose(machine, package.prepare(machine.process, requests), requests, retry)
     all_clear = (
         f"The native libraries of {name} will load."

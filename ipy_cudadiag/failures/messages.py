@@ -49,6 +49,12 @@ LOADS = (
         None,
         "unknown",
     ),
+    Load(  # Windows names no file, and nor does ctypes, except for error 126 from Python 3.8 on
+        "_dlopen(self._name",
+        rf"_dlopen\(self\._name(?s:.){{0,500}}?OSError: \[WinError {_CODE}\]"
+        r"(?![^\n]*Error loading)",
+        None,
+    ),
     Load(
         "annot load library",
         r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?",
@@ -86,14 +92,21 @@ LOADS = (
         ALTERED,
         final=True,
     ),
+    Load("TensorFlow requires that this DLL", rf"Could not find {_QUOTED}\. TensorFlow requires"),
     Load("ould not find the DLL", r"ould not find the DLL\(s\) '(?P<name>[\w.]+\.dll)"),
-    Load(
-        "Loaded runtime CuDNN",
-        r"Loaded runtime CuDNN library: (?P<cudnn>[\d.]+)[^\n]{0,80}? compiled "
-        r"with:? (?P<minimum>\d[\d.]*\d)",
-        outcome="too-old",
+    # cuDNN, and what TensorFlow, torch and JAX say of an old one
+    *(
+        Load(cue, pattern + r"(?P<minimum>\d+(?:(?:\.|, )\d+)*)", outcome="too-old")
+        for cue, pattern in (
+            (
+                "Loaded runtime CuDNN",
+                r"Loaded runtime CuDNN library: [^\n]{1,90}? compiled with:? ",
+            ),
+            ("cuDNN version incompat", r"cuDNN version incompat[^\n]{1,60}? against \("),
+            ("Found cuDNN version", r"Found cuDNN version \d+, but JAX was built against version "),
+        )
     ),
-    # cuDNN
+    Load("Could not load symbol", rf"Could not load symbol \w+ from {_FILE}\. Error code {_CODE}"),
     Load("Could not locate", rf"Could not locate {_FILE}\."),
     Load("Could not load library", rf"Could not load library {_FILE}\. Error(?: code {_CODE})?"),
     Load(
@@ -109,7 +122,11 @@ LOADS = (
         "third-party dynamic library",
         rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{_FILE}\)",
     ),
-    Load("Failure finding", rf"Failure finding \\?\"{_FILE}", None),
+    # cuda-python, which tries a name for each CUDA version; and Windows's dialog, as people type it
+    Load("Failure finding", rf"Failure finding \\?\"(?P<tried>{_FILE}[^\"\\\n]{{0,200}})", None),
+    Load("Failed to dlopen", rf"Failed to dlopen {_FILE}"),
+    Load("Failed to LoadLibrary", rf"Failed to LoadLibrary(?:Ex)? {_FILE}", None),
+    Load("cannot proceed because", rf"cannot proceed because {_FILE} was not found"),
 )
 
 # cue, kind, pattern; the pattern's groups become the details.
@@ -118,6 +135,7 @@ SYMPTOMS = (
     ("Cannot dlopen some GPU", "package:tensorflow", ""),
     ("Failed to load the native TensorFlow", "package:tensorflow", ""),
     ("Failed to create CUDAExecutionProvider", "package:onnxruntime", ""),
+    ("CUDA_PATH is set but CUDA was", "package:onnxruntime", ""),
     (" is unavailable", "package:onnxruntime", r"cu(?:DNN|FFT) is unavailable"),
     ("Failed to import CuPy", "package:cupy", ""),
     ("CuPy is not correctly installed", "package:cupy", ""),
@@ -126,6 +144,15 @@ SYMPTOMS = (
     ("Jax plugin configuration error", "package:jax", ""),
     ("CUDA-enabled jaxlib is not installed", "package:jax", ""),
     (". Is it installed?", "package:jax", r"Unable to load (?:cu\w+|CUDA)\. Is it installed"),
+    ("CUDA backend failed to initialize", "package:jax", ""),
+    ("Cannot load cudnn shared library", "package:paddle", ""),
+    ("Could not find cuda drivers on your machine", "package:", ""),
+    ("Invalid handle. Cannot load symbol cu", "package:", ""),
+    (
+        "Cannot find DGL C++",
+        "no-part-for-torch",
+        r"Cannot find DGL C\+\+ \w+ library at [^\n]{1,400}?_pytorch_(\d[\d.]*\d)",
+    ),
     ("xFormers can't load C++/CUDA", "package:xformers", ""),
     ("operator torchvision::", "package:torchvision", r"operator torchvision::\w+ does not exist"),
     ("Couldn't load custom C++ ops", "package:torchvision", ""),
@@ -147,6 +174,10 @@ SYMPTOMS = (
     ("no CUDA-capable device is detected", "driver-missing", ""),
     ("No CUDA GPUs are available", "driver-missing", ""),
     ("CUDA driver is a stub library", "driver-missing", ""),
+    ("CUDA driver library cannot be found", "driver-missing", ""),
+    ("unsupported display driver / cuda driver combination", "driver-broken", ""),
+    ("forward compatibility was attempted on non supported HW", "driver-broken", ""),
+    ("Driver/library version mismatch", "driver-broken", ""),
     ("cuInit", "driver-missing", r"[Cc]all to cuInit(?: results in|:) \w+"),
     ("no kernel image is available", "gpu-unsupported", ""),
     ("is not compatible with the current PyTorch", "gpu-unsupported", ""),
@@ -254,7 +285,9 @@ def _loads(piece: str) -> Iterator[LoadRequest]:
                 name, flags, outcome=outcome, message=line, module="module" in found, final=final
             )
             request = request._replace(culprit=found.get("culprit", ""))
-            if "cudnn" in found:
+            if "tried" in found:
+                yield request._replace(alternatives=_alternatives(found["tried"]))
+            elif "minimum" in found:
                 minimum = _cudnn_version(found["minimum"])
                 yield request._replace(name=f"cudnn:{minimum.partition('.')[0]}", minimum=minimum)
             elif found.get("code"):
@@ -289,11 +322,20 @@ def _loads(piece: str) -> Iterator[LoadRequest]:
                 )
 
 
+def _alternatives(tried: str) -> tuple[str, ...]:
+    """For "a.so.13 or a.so.12", and for "a*.dll" and "liba.so", which stand for any version."""
+    known = catalogue.identify(tried.replace("*", ""))
+    if known and not known.number:
+        names = (catalogue.name_for(known.stem, cuda, known.windows) for cuda in ("12", "13"))
+        return tuple(dict.fromkeys(filter(None, names)))
+    return tuple(tried.split(" or ")) if " or " in tried else ()
+
+
 def _cudnn_version(written: str) -> str:
-    """Old TensorFlow writes 5.1.5 as 5105."""
-    if "." in written or len(written) != 4:
-        return written
-    return f"{written[0]}.{written[1]}.{int(written[2:])}"
+    """From "8.1.0", "8, 1, 0", or a number: 5105 is 5.1.5, and 90102 is 9.1.2."""
+    if written.isdigit() and len(written) in (4, 5):
+        return f"{written[0]}.{int(written[1:-2])}.{int(written[-2:])}"
+    return written.replace(", ", ".")
 
 
 def _symptoms(piece: str) -> Iterator[Symptom]:

@@ -8,7 +8,7 @@ from typing import Hashable, Iterable, Iterator, Sequence
 
 from .. import binaries
 from ..binaries import Binary, elf
-from ..disk import Disk, basename
+from ..disk import Disk, basename, tidy
 from ..model import Place
 from .process import LinuxProcess
 from .walk import EXECUTABLE_STACK, Load, Loader, Match, Node
@@ -61,7 +61,7 @@ class LinuxLoader(Loader):
         }
         token = r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)\b)"
         expanded = [re.sub(token, lambda m: values[m[1] or m[2]], entry) for entry in entries]
-        return tuple(Place(_tidy(f), rule) for f in map(self.process.absolute, expanded) if f)
+        return tuple(Place(tidy(f), rule) for f in map(self.process.absolute, expanded) if f)
 
     def _rpath(self, binary: Binary) -> tuple[Place, ...]:
         return self._expand(binary.rpath, binary, f"the RPATH of {basename(binary.path)}")
@@ -166,8 +166,3 @@ class LinuxLoader(Loader):
             node.undefined.append(name)
         elif reference.version not in provider.lacks.get(node, ()):
             provider.lacks.setdefault(node, []).append(name)
-
-
-def _tidy(folder: str) -> str:
-    """Without "..", resolved as the kernel does: through links."""
-    return os.path.realpath(folder) if ".." in folder.split("/") else os.path.normpath(folder)

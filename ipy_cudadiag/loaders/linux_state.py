@@ -54,7 +54,8 @@ def read() -> Process:
     image = os.path.realpath("/proc/self/exe")
     environ = _proc("environ").split("\0")
     startup = [v.partition("=")[2] for v in environ if v.startswith("LD_LIBRARY_PATH=")]
-    loaded = tuple(os.path.join(state["cwd"], name) for name in _loaded() if "/" in name)
+    files = (os.path.split(os.path.join(state["cwd"], name)) for name in _loaded() if "/" in name)
+    loaded = tuple(os.path.join(disk.tidy(folder), name) for folder, name in files)
     deleted = set(re.findall(r"(/.*) \(deleted\)$", _proc("maps", "(deleted)"), re.MULTILINE))
     subfolders = _subfolders(glibc, system.machine)
     return LinuxProcess(

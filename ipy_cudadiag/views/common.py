@@ -41,11 +41,11 @@ def title(fix: Fix) -> str:
 
 
 def unrepeated(diagnosis: Diagnosis) -> list[tuple[Finding, list[Fix]]]:
-    """Each finding with its fixes, except those that an earlier finding shows."""
+    """Each finding with its fixes, unless earlier findings show them all."""
     seen: set[Fix] = set()
     pairs = []
     for finding in diagnosis.findings:
-        pairs.append((finding, [fix for fix in finding.fixes if fix not in seen]))
+        pairs.append((finding, [] if seen.issuperset(finding.fixes) else list(finding.fixes)))
         seen.update(finding.fixes)
     return pairs
 
@@ -78,6 +78,7 @@ def folded(diagnosis: Diagnosis) -> str:
     rows = [row for row in diagnosis.libraries if row.healthy]
     if not rows:
         return ""
-    optional = any(row.status not in ("ok", "loaded", "loaded later") for row in rows)
-    verb = ("loads", "load")[len(rows) > 1] + (" or are optional" if optional and rows[1:] else "")
-    return f"{len(rows)} {'libraries' if rows[1:] else 'library'} that {verb}"
+    one = len(rows) == 1
+    if any(row.status not in ("ok", "loaded", "loaded later") for row in rows):
+        return f"{len(rows)} other {'library' if one else 'libraries'}"
+    return f"{len(rows)} {'library that loads' if one else 'libraries that load'}"

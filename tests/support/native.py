@@ -241,7 +241,7 @@ def printing(path, text, status=0):
     )
 
 
-def extension(folder, module, needs=()):
+def extension(folder, module, needs=(), **options):
     """A real extension module. It uses only the stable ABI, so it needs no Python headers."""
     create = '((void *(*)(void *))GetProcAddress(LoadLibraryA("python3.dll"), "PyModuleDef_Init"))'
     header = "#include <windows.h>\n" if WINDOWS else "void *PyModuleDef_Init(void *);\n"
@@ -250,7 +250,9 @@ def extension(folder, module, needs=()):
         const char *name, *doc; long long size; void *rest[5]; }} d = {{1, 0, 0, 0, 0, "{module}"}};
     void * PyInit_{module}(void) {{ return {create if WINDOWS else "PyModuleDef_Init"}(&d); }}
     """
-    return library(Path(folder) / (module + EXTENSION), needs, [f"PyInit_{module}"], code=code)
+    return library(
+        Path(folder) / (module + EXTENSION), needs, [f"PyInit_{module}"], code=code, **options
+    )
 
 
 def on_load(body):
