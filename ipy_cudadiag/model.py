@@ -65,7 +65,7 @@ class LoadRequest(NamedTuple):
     final: bool = False  # the caller will not try again in this process
     later: bool = False  # made while running, not at import
     shares_symbols: bool = False  # RTLD_GLOBAL
-    package: str = ""  # that is predicted to make it
+    package: str = ""  # that makes it, if the file's path does not tell
     optional: bool = False  # that package may do without it
     alternatives: tuple[str, ...] = ()  # all the names that the caller tried, if several
 

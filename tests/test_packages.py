@@ -193,13 +193,17 @@ def nvrtc(major):
 @pytest.mark.parametrize("major", [12, 13])
 @pytest.mark.parametrize(
     "tried",
-    [f"{nvrtc(13)} or {nvrtc(12)}", "nvrtc*.dll" if WINDOWS else "libnvrtc.so"],
-    ids=["each", "any"],
+    [
+        f"{nvrtc(13)} or {nvrtc(12)}",
+        *(["nvrtc*.dll", "known nvrtc DLL"] if WINDOWS else ["libnvrtc.so"]),
+    ],
 )
 def test_of_the_names_that_a_package_tried_its_own_cuda_version_counts(world, tried, major):
+    error = RuntimeError(f'Failure finding "{tried}": No such file')
+    world.record("cuda-bindings", f"{25 - major}.0.1")
+    assert errors(cd.diagnose(error)) == [["missing", [nvrtc(25 - major)]]]
     world.package("cupy")
     world.record(f"cupy-cuda{major}x", "14.0", "cupy")
-    error = RuntimeError(f'Failure finding "{tried}": No such file')
     assert errors(cd.diagnose(error)) == [["missing", [nvrtc(major)]]]
 
 
@@ -208,6 +212,9 @@ def test_advice_follows_the_cuda_version_in_any_distributions_name(world):
     native.extension(world.package("thing", "from . import _core"), "_core", [name("cudnn", 9)])
     world.record("thing-cu12", "1.0", "thing")
     assert "nvidia-cudnn-cu12==9.*" in cd.diagnose("thing").findings[0].fixes[0].code
+    world.package("thing", f"import ctypes\nctypes.CDLL('{name('cudnn', 6)}')")
+    (finding,) = cd.diagnose(failure(importlib.import_module, "thing")).findings
+    assert finding.summary == f"thing needs {name('cudnn', 6)}, which is not installed."
 
 
 def test_r11_a_bundled_cudnn_needs_its_parts_also_after_the_import(world):

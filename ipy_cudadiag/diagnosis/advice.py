@@ -106,11 +106,12 @@ def _conda(known: Known, era: str) -> list[str]:
 
 def likely_era(machine: Machine, eras: tuple[str, ...]) -> str:
     """Where the names allow several CUDA versions, the one that the machine has."""
-    installed = [
-        machine.cuda_of(copy.path) for copy in machine.copies.other_versions("cudart64_0.dll")
-    ]
+    installed = [build.cuda for build in machine.gpu_builds()]
+    if bindings := machine.packages.get("cuda-bindings"):  # numbered as the CUDA that it is for
+        installed.append(bindings.version)
+    runtimes_here = machine.copies.other_versions("cudart64_0.dll")
+    installed += [machine.cuda_of(copy.path) for copy in runtimes_here]
     installed += [toolkit.version for toolkit in machine.installs.toolkits]
-    installed[:0] = [build.cuda for build in machine.gpu_builds()]
     choices = eras or catalogue.ERAS
     preferred = [*(catalogue.era_of(version) for version in installed if version), "12"]
     return next((era for era in preferred if era in choices), choices[-1])

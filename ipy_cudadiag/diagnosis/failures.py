@@ -118,6 +118,8 @@ def _locate(machine: Machine, request: LoadRequest, failure: Failure) -> LoadReq
             basename(name) != name and not _exists(machine, machine.process.absolute(name))
         ):
             return None
+    if basename(name) == name and failure.importing:
+        request = request._replace(package=failure.importing[-1].partition(".")[0])
     if basename(name) == name and request.culprit not in ("", name):
         # The loader got past this file, by a rule of its caller's that we cannot know.
         copies = machine.copies.all_of(name)

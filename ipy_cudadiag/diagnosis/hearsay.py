@@ -179,7 +179,7 @@ def _reading(request: LoadRequest, name: str) -> tuple[str, str, str]:
         cure = "Install the NVIDIA driver; start a container with --gpus all."
         return "driver-missing", meaning, cure
     absent = "could not be loaded: it is not installed, or not where the load looks."
-    if known := catalogue.identify(next(iter(request.alternatives), name)):
+    if known := catalogue.identify(name):
         product = f"{known.component.product} {known.major}".strip()
         if known.component.product == "CUDA":  # with several names, any version would have done
             product = catalogue.describe(() if request.alternatives else known.eras)

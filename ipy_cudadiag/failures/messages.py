@@ -123,7 +123,11 @@ LOADS = (
         rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{_FILE}\)",
     ),
     # cuda-python, which tries a name for each CUDA version; and Windows's dialog, as people type it
-    Load("Failure finding", rf"Failure finding \\?\"(?P<tried>{_FILE}[^\"\\\n]{{0,200}})", None),
+    Load(
+        "Failure finding",
+        r'Failure finding \\?"(?P<tried>[\w .*-]{1,200}(?:\.dll|\.so[\d.]*| DLL))',
+        None,
+    ),
     Load("Failed to dlopen", rf"Failed to dlopen {_FILE}"),
     Load("Failed to LoadLibrary", rf"Failed to LoadLibrary(?:Ex)? {_FILE}", None),
     Load("cannot proceed because", rf"cannot proceed because {_FILE} was not found"),
@@ -174,6 +178,7 @@ SYMPTOMS = (
     ("no CUDA-capable device is detected", "driver-missing", ""),
     ("No CUDA GPUs are available", "driver-missing", ""),
     ("CUDA driver is a stub library", "driver-missing", ""),
+    ("is an NVIDIA driver library and can only be found", "driver-missing", ""),
     ("CUDA driver library cannot be found", "driver-missing", ""),
     ("unsupported display driver / cuda driver combination", "driver-broken", ""),
     ("forward compatibility was attempted on non supported HW", "driver-broken", ""),
@@ -286,7 +291,8 @@ def _loads(piece: str) -> Iterator[LoadRequest]:
             )
             request = request._replace(culprit=found.get("culprit", ""))
             if "tried" in found:
-                yield request._replace(alternatives=_alternatives(found["tried"]))
+                names = _alternatives(found["tried"])
+                yield request._replace(name=names[0], alternatives=names if names[1:] else ())
             elif "minimum" in found:
                 minimum = _cudnn_version(found["minimum"])
                 yield request._replace(name=f"cudnn:{minimum.partition('.')[0]}", minimum=minimum)
@@ -323,12 +329,13 @@ def _loads(piece: str) -> Iterator[LoadRequest]:
 
 
 def _alternatives(tried: str) -> tuple[str, ...]:
-    """For "a.so.13 or a.so.12", and for "a*.dll" and "liba.so", which stand for any version."""
-    known = catalogue.identify(tried.replace("*", ""))
+    """For "a.so.13 or a.so.12"; "liba.so", "a*.dll" and "known a DLL" stand for any version."""
+    tried = re.sub(r"^known (\w+) DLL$", r"\1.dll", tried).replace("*", "")
+    known = catalogue.identify(tried)
     if known and not known.number:
         names = (catalogue.name_for(known.stem, cuda, known.windows) for cuda in ("12", "13"))
-        return tuple(dict.fromkeys(filter(None, names)))
-    return tuple(tried.split(" or ")) if " or " in tried else ()
+        tried = " or ".join(filter(None, names)) or tried
+    return tuple(dict.fromkeys(tried.split(" or ")))
 
 
 def _cudnn_version(written: str) -> str:
