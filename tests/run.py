@@ -86,6 +86,7 @@ def obstacle(name):
 def run_suite(name, big, arguments, live):
     selection = [] if big and PYTHONS[name][1] else ["not big"]
     selection += [] if name == "host" else ["not host"]
+    selection += ["not slow_under_wine"] if "windows" in name and not big else []
     command = [
         *pythons.command(name),
         "-m",
@@ -128,9 +129,8 @@ def main():
     parser.add_argument("--on", choices=PYTHONS, action="append")
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
-    os.environ.pop(
-        "PYTHONDONTWRITEBYTECODE", None
-    )  # or each of hundreds of processes compiles anew
+    # Or each of hundreds of processes compiles anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     enter_own_environment()
     if options.benchmark:
         return subprocess.call(
@@ -167,7 +167,9 @@ def main():
     for name, reason in skipped.items():
         print(f"Skipped {name}: {reason}.")
     if not options.all:
-        print("Skipped the big tier (real CUDA wheels, more Pythons, Binder): pass --all.")
+        print(
+            "Skipped the big tier (real wheels, more Pythons, Binder, slow Wine tests): pass --all."
+        )
     if failed:
         print(f"FAILED: {', '.join(failed)}")
     closing = " ".join(line for _, line in results)

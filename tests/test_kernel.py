@@ -44,6 +44,7 @@ def test_the_buttons_fix_rerun_undo_and_remember_across_a_restart(world, start_k
     assert restarted.run("%cudadiag forget").printed == "Forgot 1 fix.\n"
 
 
+@pytest.mark.slow_under_wine
 def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
     top, dependency = world.unsearched()
     native.library(world.wheel_folder("a") / dependency.name)
@@ -81,6 +82,7 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
 
 
 @pytest.mark.parametrize("megabytes", [0, pytest.param(100, marks=pytest.mark.big)])
+@pytest.mark.slow_under_wine
 def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
     world, start_kernel, megabytes
 ):

@@ -278,6 +278,7 @@ def test_failing_cells_leak_no_descriptors_and_pin_no_frames(run, load, shell, c
     assert len(alive) == 0 and descriptors() == before
 
 
+@pytest.mark.slow_under_wine
 def test_macos_loads_cleanly_and_says_it_is_not_supported(world):
     script = """
     from IPython.core.interactiveshell import InteractiveShell
@@ -288,6 +289,7 @@ def test_macos_loads_cleanly_and_says_it_is_not_supported(world):
     assert world.python(script) == [True, "macOS is not supported"]
 
 
+@pytest.mark.slow_under_wine
 def test_loading_the_extension_imports_nothing_heavy(world):
     script = """
     from IPython.core.interactiveshell import InteractiveShell
