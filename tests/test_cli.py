@@ -98,3 +98,11 @@ def test_a_truncated_library_that_kills_the_process(world):
     assert world.cli_errors("run", "-c", f"import ctypes; ctypes.CDLL({str(top)!r})") == [
         ["bad-file", [top.name]]
     ]
+
+
+def test_run_prints_the_traceback_that_python_would(world):
+    script = native.write(
+        world.root / "job.py",
+        "import ctypes\ntry:\n    ctypes.CDLL('gone.1')\nexcept OSError as error:\n    raise KeyError from error\n",
+    )
+    assert world.run(script).stderr in world.cli("run", script).stderr

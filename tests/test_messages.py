@@ -356,3 +356,8 @@ def test_each_spelling_of_a_cudnn_version(written, minimum):
 def test_text_that_this_machine_contradicts_gets_no_advice_about_this_machine(world):
     log = "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0."
     assert [finding.code for finding in cd.explain(log).findings] == ["wrong-version"]
+
+
+def test_a_wrapper_that_names_the_file_stands_for_the_nameless_error(world):
+    log = f"_dlopen(self._name, mode)\nOSError: [WinError 193] x\n\nFailed to load shared library '{AWAY}\\llama.dll': [WinError 193] x"
+    assert errors(cd.explain(log)) == [["bad-file", ["llama.dll"]]]

@@ -247,8 +247,9 @@ def read_pieces(pieces: Iterable[str], pasted: bool = False) -> Failure:
             found = _matches(piece, "-packages", _PACKAGE_FILE.pattern, 300)
             paths = [*paths, *(_unescape(match[0]) for match in found)][-limits.CLUES :]
     # A framework that names the file that it asked for also repeats what the loader said.
-    blamed = {r.culprit for r in loads.values() if r.culprit != basename(r.name)}
+    blamed = {r.culprit for r in loads.values() if r.culprit != basename(r.name)} - {""}
     kept = [request for request in loads.values() if request.name not in blamed]
+    kept = [request for request in kept if request.name] or kept
     return Failure(tuple(kept[: limits.CLUES]), tuple(symptoms.values()), (), tuple(paths), pasted)
 
 

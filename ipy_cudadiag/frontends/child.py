@@ -27,8 +27,7 @@ from ..api import changes, observe, questions
 from ..api.report import Report
 from ..cuda.machine import Machine
 from ..diagnosis import crashes
-from ..failures import capture, messages
-from ..failures.watch import LoadWatcher, patch
+from ..failures import capture, messages, watch
 from ..loaders import current_process
 from ..model import Diagnosis
 
@@ -90,6 +89,17 @@ def _execute(code: str | None, arguments: list[str]) -> None:
         exec(compile(code, "<string>", "exec"), vars(module))
 
 
+def _print_traceback(error: Exception) -> None:
+    """As Python would print it, without the frames that run and watch the code."""
+    ours = (__file__, watch.__file__, runpy.run_path.__code__.co_filename)
+    whole = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = whole
+    while link:
+        link.stack[:] = [frame for frame in link.stack if frame.filename not in ours]
+        link = link.__cause__ or link.__context__
+    print("".join(whole.format()), end="", file=sys.stderr)
+
+
 def main(folder: str) -> int:
     if os.path.lexists(config.fixes_file()):
         changes.apply_remembered()
@@ -106,8 +116,8 @@ def main(folder: str) -> int:
 
     snapshot()
     failed: BaseException | None = None
-    with LoadWatcher(snapshot) as watcher:
-        patch(watcher, type(os.environ), "__setitem__", set_variable)
+    with watch.LoadWatcher(snapshot) as watcher:
+        watch.patch(watcher, type(os.environ), "__setitem__", set_variable)
         try:
             _execute(*_collect(folder, "job"))
         except SystemExit as error:
@@ -115,12 +125,8 @@ def main(folder: str) -> int:
             if isinstance(error.code, str):
                 print(error.code, file=sys.stderr)
         except Exception as error:
-            failed, frames = error, error.__traceback__
-            while frames and frames.tb_frame.f_globals.get("__name__") in ("__main__", "runpy"):
-                if frames.tb_frame.f_code.co_name == "<module>":
-                    break  # the user's own code
-                frames = frames.tb_next
-            traceback.print_exception(type(error), error, frames)
+            failed = error
+            _print_traceback(error)
     capture.flush_all()
     report = observe.report_on(failed, watcher.failed, capture.read_files(_outputs(folder)))
     if failed and (not report or report.ok):

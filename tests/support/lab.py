@@ -121,7 +121,8 @@ def open_notebook(world, command, notebook, env=None, theme="Light", height=1000
             finally:
                 page.screenshot(path=world.root / "last.png")
     finally:
-        server.terminate() if sys.platform == "win32" else os.killpg(server.pid, 15)
+        if server.poll() is None:
+            server.terminate() if sys.platform == "win32" else os.killpg(server.pid, 15)
         server.wait()
 
 
