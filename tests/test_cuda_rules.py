@@ -77,6 +77,7 @@ def test_r21_r24_the_wrong_cudnn_major(world):
             "libnvrtc-builtins.so.12.4",
             '"nvidia-cuda-nvrtc-cu12==12.4.*"',
         ),
+        ("nvfatbin_120_0.dll", "libnvfatbin.so.12", "nvidia-nvfatbin-cu12"),
         ("nvinfer_10.dll", "libnvinfer.so.10", '"tensorrt-cu12-libs==10.*"'),
         ("cudart64_101.dll", "libcudart.so.10.1", "CUDA 10.1 Toolkit"),
         ("nvrtc64_111_0.dll", "libnvrtc.so.11.1", "CUDA 11.1 Toolkit"),
@@ -93,6 +94,40 @@ def test_the_advice_names_only_packages_that_exist(world, windows, linux, expect
     assert first.code.endswith(f"pip install {expected}") or (
         not first.code and expected in first.summary
     )
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    ("cuda", "expected"),
+    [(12, "nvidia-cufile-cu12 nvidia-nvshmem-cu12"), (13, "nvidia-cufile nvidia-nvshmem-cu13")],
+)
+def test_libraries_that_keep_their_name_follow_the_other_imports(world, cuda, expected):
+    runtime = library(world.searched(world.root / "cuda") / name("cudart", cuda))
+    report = cd.diagnose(needing(world, runtime.name, "libcufile.so.0", "libnvshmem_host.so.3"))
+    assert report.findings[0].fixes[0].code.endswith(f"pip install {expected}")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "expected"),
+    [
+        ("==9.1.0.70", "==9.1.0.70"),
+        (' (==9.1.0.70) ; platform_system == "Linux"', "==9.*" if WINDOWS else "==9.1.0.70"),
+        ("==8.9.2.26", "==9.*"),
+        (">=9", "==9.*"),
+    ],
+)
+def test_the_advice_keeps_to_the_packages_own_pin(world, requirement, expected):
+    runtime = library(world.searched(world.root / "cuda") / name("cudart", 12))
+    top = library(world.package("net") / world.name("top"), [runtime.name, name("cudnn", 9)])
+    world.record("net", "1.0", "net", requires=[f"nvidia-cudnn-cu12{requirement}"])
+    command = cd.diagnose(top).findings[0].fixes[0].code
+    assert command.rstrip('"').endswith(f"nvidia-cudnn-cu12{expected}")
+
+
+@pytest.mark.parametrize(("stem", "warnings"), [("cublas", ["driver-missing"]), ("nvvm", [])])
+def test_a_compiler_library_needs_no_driver(world, no_driver, stem, warnings):
+    report = cd.diagnose(library(world.root / name(stem, 12)))
+    assert report.ok and codes(report, "warning") == warnings
 
 
 def test_the_command_suits_the_environment(world):

@@ -151,6 +151,46 @@ def test_a_toolkit_of_unknown_version_is_the_last_choice(world, compiler):
     assert str(known) in cd.build().findings[0].fixes[0].code
 
 
+def test_a_wrapper_of_nvcc_is_not_a_toolkit(world, compiler):
+    whole = world.toolkit("11.8")
+    wrapper = native.printing(world.root / "wrapper" / "bin" / "nvcc", "release 11.8, V11.8.1")
+    world.put_on("PATH", wrapper.parent)
+    listed = [(row.kind, row.path) for row in cd.env().to_frame().itertuples()]
+    assert [path for kind, path in listed if kind == "toolkit"] == [str(whole)]
+    assert ("nvcc", str(wrapper)) in listed
+    assert cd.build().ok and codes(cd.build(), "warning") == ["bad-variable"]
+    report = cd.explain("a.h:5:10: fatal error: cuda_runtime.h: No such file or directory")
+    assert codes(report) == ["bad-variable"] and str(whole) in report.findings[0].fixes[0].code
+    world.torch("2.1.0", "11.8")
+    assert codes(cd.build()) == ["bad-variable"]
+    cd.build().apply()
+    assert os.environ["CUDA_HOME"] == str(whole) and not cd.build().findings
+
+
+@pytest.mark.linux
+def test_a_link_to_nvcc_leads_to_its_toolkit(world, compiler):
+    root = world.toolkit("11.8").rename(world.root / "unusual")
+    (world.tools / "nvcc").symlink_to(root / "bin" / "nvcc")
+    cd.apply(cd.build().findings[0].fixes[0])
+    assert os.environ["CUDA_HOME"] == str(root)
+
+
+@pytest.mark.parametrize("folder", ["env/include", "env/targets/x86_64-linux/include", "extra"])
+def test_a_compiler_without_headers(world, compiler, folder):
+    nvcc = native.printing(world.root / "env" / "bin" / "nvcc", "release 12.1, V12.1.1")
+    world.put_on("PATH", nvcc.parent)
+    world.setenv(CPATH=world.root / "extra")
+    assert codes(cd.build(), "warning") == ["compiler-missing"]
+    native.write(world.root / folder / "cuda.h", "")
+    assert not cd.build().findings
+
+
+def test_a_variable_that_the_build_did_not_follow_is_not_blamed(world, compiler):
+    world.setenv(CUDA_HOME=world.toolkit("11.8"), CUDNN_PATH=world.root / "gone")
+    (finding,) = cd.explain("fatal error: cuda_runtime.h: No such file or directory").findings
+    assert finding.summary.startswith("From the text alone")
+
+
 def test_no_toolkit_at_all(world, compiler):
     world.setenv(PATH=world.tools)
     report = cd.diagnose(OSError("CUDA_HOME environment variable is not set. Please set it"))

@@ -224,6 +224,15 @@ MESSAGES = [
         None,
     ),
     ("RuntimeError: cudnn library and lib_dir must agree", "cudnn-mismatch", None),
+    ("a.h:5:10: fatal error: cuda_runtime_api.h: No such file or directory", "bad-variable", None),
+    (
+        "a.h(5): fatal error C1083: 无法打开包括文件: “cuda_runtime.h”: No such file",
+        "bad-variable",
+        None,
+    ),
+    ("nvcc fatal   : Unsupported gpu architecture 'compute_86'", "toolkit-mismatch", None),
+    ("/usr/bin/ld: cannot find -lcuda: No such file or directory", "missing", None),
+    ("libtorch_cuda_cu.so: cannot open shared object file", "missing", "libtorch_cuda_cu.so"),
 ]
 
 
@@ -361,3 +370,14 @@ def test_text_that_this_machine_contradicts_gets_no_advice_about_this_machine(wo
 def test_a_wrapper_that_names_the_file_stands_for_the_nameless_error(world):
     log = f"_dlopen(self._name, mode)\nOSError: [WinError 193] x\n\nFailed to load shared library '{AWAY}\\llama.dll': [WinError 193] x"
     assert errors(cd.explain(log)) == [["bad-file", ["llama.dll"]]]
+
+
+def test_a_message_that_only_a_driver_gives_is_not_about_a_machine_without_one(world, no_driver):
+    (finding,) = cd.explain("Failed to initialize NVML: Driver/library version mismatch").findings
+    assert "different versions" in finding.summary and "Restart" in finding.fixes[0].summary
+
+
+def test_an_old_system_library_on_another_machine_gets_its_cure(world):
+    log = "/lib/libc.so.6: version `GLIBC_2.32' not found (required by /away/site-packages/a.so)"
+    (finding,) = cd.explain(log).findings
+    assert "libc.so.6 is too old" in finding.summary and "older Linux" in finding.fixes[0].summary

@@ -30,6 +30,8 @@ class Component(NamedTuple):
     linux: str = ""  # if it differs
     product: str = "CUDA"  # a product of its own has its own version numbers
     family: bool = False  # its files must come from one install
+    first_wheel: int = 11  # the first CUDA major for which PyPI has it
+    uses_driver: bool = True
 
 
 _MAJORS = "10 10 11 11 11 12 13"
@@ -41,9 +43,12 @@ CUBLAS = Component("cuBLAS", "cublas(?:lt)?", "nvidia-cublas", "libcublas", _MAJ
 NVRTC = Component(
     "NVRTC", "nvrtc", "nvidia-cuda-nvrtc", "cuda-nvrtc",
     "101_0 102_0 110_0 111_0 112_0 120_0 130_0", "10.1 10.2 11.0 11.1 11.2 12 13",
+    uses_driver=False,
 )  # fmt: skip
-BUILTINS = Component("NVRTC's builtins", "nvrtc-builtins", "nvidia-cuda-nvrtc", "cuda-nvrtc")
-NVTX = Component("NVTX", "nvtoolsext", "nvidia-nvtx")
+BUILTINS = Component(
+    "NVRTC's builtins", "nvrtc-builtins", "nvidia-cuda-nvrtc", "cuda-nvrtc", uses_driver=False
+)
+NVTX = Component("NVTX", "nvtoolsext", "nvidia-nvtx", uses_driver=False)
 CUDNN = Component(
     "cuDNN", "cudnn(?:_[a-z_]*[a-z])?", "nvidia-cudnn", "cudnn", product="cuDNN", family=True
 )
@@ -66,20 +71,33 @@ COMPONENTS = (
     BUILTINS,
     Component(
         "nvJitLink", "nvjitlink", "nvidia-nvjitlink", "libnvjitlink",
-        "- - - - - 120_0 130_0", "- - - - - 12 13",
+        "- - - - - 120_0 130_0", "- - - - - 12 13", uses_driver=False,
+    ),
+    Component(
+        "nvFatbin", "nvfatbin", "nvidia-nvfatbin", "libnvfatbin",
+        "- - - - - 120_0 130_0", "- - - - - 12 13", uses_driver=False,
+    ),
+    Component(
+        "cuFile", "cufile", "nvidia-cufile", "libcufile",
+        "- - - - - - -", "- - - - 0 0 0", first_wheel=12,
     ),
     Component("CUPTI", "cupti", "nvidia-cuda-cupti", "cuda-cupti"),
-    Component("NVVM", "nvvm"),
+    Component("NVVM", "nvvm", uses_driver=False),
     NVTX,
     CUDNN,
     TENSORRT,
     Component("NCCL", "nccl", "nvidia-nccl", "nccl", product="NCCL"),
-    Component("cuSPARSELt", "cusparselt", "nvidia-cusparselt", "cusparselt", product="cuSPARSELt"),
+    Component("NVSHMEM", "nvshmem_host", "nvidia-nvshmem", "libnvshmem3", product="NVSHMEM"),
+    Component(
+        "cuSPARSELt", "cusparselt", "nvidia-cusparselt", "cusparselt",
+        product="cuSPARSELt", first_wheel=12,
+    ),
     Component("cuTENSOR", "cutensor(?:mg)?", "cutensor", "cutensor", product="cuTENSOR"),
 )  # fmt: skip
 
 _DRIVER = re.compile(r"(nvcuda|nvml|nvcuvid)\.dll|lib(cuda|nvidia-ml|nvcuvid)\.so(\.1)?", re.I)
-_TORCH = re.compile(r"(lib)?(c10|torch|caffe2)(_cpu|_python|_cuda(_cu|_cpp)?)?\.(dll|so)", re.I)
+TORCH_FILES = r"(lib)?(c10|torch|caffe2)(_cpu|_python|_cuda(_cu|_cpp)?)?\.(dll|so)"
+_TORCH = re.compile(TORCH_FILES, re.I)
 _STEMS = "|".join(f"({component.stems})" for component in COMPONENTS)
 _NAME = re.compile(
     rf"(?:{_STEMS})(?:64)?(?:_(?P<windows>\d[\d._]{{0,11}}))?\.dll"
@@ -120,6 +138,11 @@ class Known(NamedTuple):
     @property
     def major(self) -> str:
         return re.split(r"\D", self.number)[0]
+
+    @property
+    def product_title(self) -> str:
+        """Such as "cuDNN 8", for a product of its own. A number 0 names no release."""
+        return f"{self.component.product} {self.major.lstrip('0')}".strip()
 
 
 @lru_cache(maxsize=4096)

@@ -17,6 +17,7 @@ OTHER_VARIABLES = re.compile(
 )
 SAVED_PATH = "the PATH saved in Windows"
 WHEELS = "NVIDIA's pip packages"
+INCLUDES = ("include", "targets/x86_64-linux/include", "targets/sbsa-linux/include")
 _UNDER_A_ROOT = {
     "windows": "bin bin/x64 bin/x86_64 bin/1* bin/1*/x64 lib lib/x64 cuda/bin nvvm/bin "
     "nvvm/bin/x64 extras/CUPTI/lib64 extras/CUPTI/lib/x64",
@@ -43,10 +44,10 @@ class Toolkit(NamedTuple):
 
 
 def toolkit_version(root: str) -> str:
-    if match := re.search(
-        r"#define +CUDA_VERSION +(\d{4,5})", read_text(f"{root}/include/cuda.h", 16384)
-    ):
-        return f"{int(match[1]) // 1000}.{int(match[1]) % 1000 // 10}"
+    for folder in INCLUDES:
+        header = read_text(f"{root}/{folder}/cuda.h", 16384)
+        if match := re.search(r"#define +CUDA_VERSION +(\d{4,5})", header):
+            return f"{int(match[1]) // 1000}.{int(match[1]) % 1000 // 10}"
     for text, pattern in (
         (read_text(f"{root}/version.json"), r'"cuda"\s*:\s*\{[^}]*?"version"\s*:\s*"(\d+\.\d+)'),
         (read_text(f"{root}/version.txt"), r"Version (\d+\.\d+)"),
@@ -103,7 +104,9 @@ class Installs:
             )
         self._disk.prefetch(process.folders("PATH"))
         for folder in process.folders("PATH"):
-            if self.program("nvcc", folder):
+            if nvcc := self.program("nvcc", folder):
+                if os.path.islink(nvcc):
+                    yield Place(root_of(os.path.dirname(os.path.realpath(nvcc))), "nvcc on PATH")
                 yield Place(os.path.dirname(folder), "nvcc on PATH")
         for root in self.prefixes():
             if self.program("nvcc", os.path.join(root.folder, "bin")):

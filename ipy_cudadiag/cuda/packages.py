@@ -38,13 +38,16 @@ class Distribution(NamedTuple):
     def installer(self) -> str:
         return disk.read_text(os.path.join(self.info, "INSTALLER")).strip()
 
-    def requirement(self, name: str) -> str | None:
-        """What it always requires of another distribution, such as "==2.1.0"."""
+    def requirement(self, name: str, conditional: bool = False) -> str | None:
+        """What it requires of another distribution, such as "==2.1.0".
+
+        With `conditional`, also what it requires only on some systems or for an extra.
+        """
         metadata = disk.read_text(os.path.join(self.info, "METADATA"))
-        found = re.search(
-            rf"^Requires-Dist: {name}\b *\(?([<>=!~][^;)\r\n]*)?\)?\r?$", metadata, re.M
-        )
-        return (found[1] or "").replace(" ", "") if found else None
+        marker = "(?: *;.*)?" if conditional else ""
+        line = rf"^Requires-Dist: {name}\b *\(?([<>=!~][^;)\r\n]*)?\)?{marker}\r?$"
+        found = {wanted.replace(" ", "") for wanted in re.findall(line, metadata, re.M)}
+        return found.pop() if len(found) == 1 else None
 
 
 @disk.per_file_state

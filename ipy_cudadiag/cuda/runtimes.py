@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from .catalogue import TORCH_FILES
+
 REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
 
 
@@ -82,6 +84,11 @@ RUNTIMES = (
         "the core of a Python other than this one",
         "Reinstall the package with this Python, or use a kernel of the "
         "Python that it was built for.",
+    ),
+    Runtime(
+        TORCH_FILES,
+        "part of torch, whose files differ from one version and build to another",
+        "Install the torch that the package was made for, and import torch first.",
     ),
     Runtime(r"tbb12\.dll|libtbb\.so\.12", "Intel's threading library", pip="tbb", conda="tbb"),
     *(

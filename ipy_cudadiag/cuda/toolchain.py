@@ -10,7 +10,7 @@ from .. import limits
 from ..disk import basename, numbers, read_text
 from ..loaders.process import LinuxProcess
 from . import support, tools
-from .installs import Toolkit
+from .installs import INCLUDES, Toolkit
 from .machine import Machine
 
 TORCH_CACHE = "torch.utils.cpp_extension.CUDA_HOME"
@@ -41,6 +41,17 @@ def chosen_root(machine: Machine) -> tuple[str, str]:
     else:  # the first by name, not the best: v10.0 comes before v9.2
         roots = sorted(root for root in machine.installs.default_roots() if "." in basename(root))
     return (roots[0], "the usual install folder") if roots else ("", "")
+
+
+def finds_headers(machine: Machine, root: str) -> bool:
+    """Whether the host compiler would find CUDA's headers in a build with this root."""
+    process = machine.process
+    folders = [os.path.join(root, folder) for folder in INCLUDES]
+    for variable in ("CUDA_INC_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "INCLUDE"):
+        folders += process.folders(variable)
+    if isinstance(process, LinuxProcess):
+        folders += machine.installs.glob(process.root, "usr/include usr/local/include")
+    return any(machine.disk.find(os.path.normpath(folder), "cuda.h") for folder in folders)
 
 
 def ask_nvcc(toolkit: Toolkit) -> tuple[Toolkit, str]:

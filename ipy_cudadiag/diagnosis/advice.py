@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Iterable, Sequence
 
 from ..cuda import catalogue, runtimes
@@ -60,7 +61,7 @@ def install(
 def _wheel(known: Known, major: int, windows: bool) -> str:
     """The requirement that provides a file, or "" if no wheel does."""
     component, number = known.component, known.major
-    if not component.pypi or not 11 <= major <= catalogue.NEWEST_MAJOR:
+    if not component.pypi or not component.first_wheel <= major <= catalogue.NEWEST_MAJOR:
         return ""
     if component is CUDNN:
         exists = number == "9" or (number == "8" and major < 13)
@@ -68,12 +69,7 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
     if component is TENSORRT:
         return f"tensorrt-cu{major}-libs=={number}.*" if number in ("10", "11") else ""
     if component.product != "CUDA":
-        absent = (
-            windows
-            if component.product == "NCCL"
-            else component.product == "cuSPARSELt" and major < 12
-        )
-        return "" if absent else f"{component.pypi}-cu{major}"
+        return "" if windows and component.product == "NCCL" else f"{component.pypi}-cu{major}"
     if component is catalogue.NVTX:  # the other wheels of it hold only headers
         return (
             "" if windows else {11: "nvidia-nvtx-cu11", 12: "nvidia-nvtx-cu12<12.9"}.get(major, "")
@@ -84,10 +80,23 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
         return "" if too_early else f"{name}=={known.release}.*"
     if not known.eras or (major == 11 and "11.2" not in known.eras):
         return ""  # the wheels have only the names of late CUDA 11
-    if major < 13:
+    if major < 13 or number == "0":
         return name
     # A wheel's version starts with its files' number, except where that is spelled 130_0.
     return f"{name}=={number if len(number) == 2 else major}.*"
+
+
+def _as_pinned(machine: Machine, wheel: str, asker: str) -> str:
+    """The very release that the asking package wants, so that its libraries fit together."""
+    name = re.split("[=<]", wheel)[0]
+    installed = machine.packages.get(name)
+    for owner in machine.packages.owners(asker) if asker and name else ():
+        # Conditions on NVIDIA's wheels nearly always say "on Linux".
+        pin = name + (owner.requirement(name, conditional=not machine.windows) or "")
+        narrows = "==" in pin and pin.startswith(wheel.partition("<")[0].rstrip("*"))
+        if narrows and not (installed and installed.pin == pin):
+            return pin
+    return wheel
 
 
 def _conda(known: Known, era: str) -> list[str]:
@@ -125,6 +134,7 @@ def for_nvidia(
         eras = ("11.2", "12")
     era = likely_era(machine, eras)
     wheels = [_wheel(known, numbers(era)[0], machine.windows) for known in files]
+    wheels = [_as_pinned(machine, wheel, asker) for wheel in wheels]
     conda = [_conda(known, era) for known in files]
     what = f"Install {listed(known.component.title for known in files)}"
     if len(eras) != 1 and all(wheels):
@@ -141,7 +151,7 @@ def for_nvidia(
 
 def _installers(files: Sequence[Known], eras: tuple[str, ...], verb: str) -> list[Fix]:
     """One piece of advice for them all: each is needed."""
-    titles = {k.component.product: f"{k.component.product} {k.major}".strip() for k in files}
+    titles = {k.component.product: k.product_title for k in files}
     if "CUDA" in titles:
         certain = eras and all(known.eras for known in files if known.component.windows)
         toolkit = (

@@ -15,13 +15,18 @@ from .combine import merge
 from .words import shortened
 
 
-def diagnose(machine: Machine, try_compile: bool = False) -> Diagnosis:
+def diagnose(
+    machine: Machine, try_compile: bool = False, lacked_headers: bool = False
+) -> Diagnosis:
+    """`lacked_headers`: a build has failed for want of a CUDA header."""
     root, source = toolchain.chosen_root(machine)
     toolkit = machine.installs.toolkit(machine.process.absolute(root), source) if root else None
     nvcc, trouble = toolkit.nvcc if toolkit else "", ""
     if toolkit and nvcc:
         toolkit, trouble = toolchain.ask_nvcc(toolkit)
     findings = list(_root(machine, root, source, toolkit, trouble))
+    if toolkit and all(finding.severity != "error" for finding in findings):
+        findings += _headers(machine, toolkit, lacked_headers)
     findings += variables.findings(machine, reported=source)
 
     # With no toolkit, judge the compiler by the one that the fix would choose.
@@ -77,11 +82,45 @@ def _get_toolkit(machine: Machine, version: str) -> list[Fix]:
     major = numbers(version)[0] if version else 13
     # Only from CUDA 13 do the wheels have nvcc.
     pip = [f"cuda-toolkit[nvcc,cudart,cccl]=={version or major}.*"] if major == 13 else []
-    conda = ["cuda-nvcc", f"cuda-version={version or major}"] if major >= 12 else []
+    conda = (
+        ["cuda-nvcc", "cuda-cudart-dev", f"cuda-version={version or major}"] if major >= 12 else []
+    )
     installer = Fix(
         f"Install {title} from NVIDIA: https://developer.nvidia.com/cuda-toolkit-archive"
     )
     return [*advice.install(machine, "Install the CUDA compiler", pip, conda), installer]
+
+
+def _headers(machine: Machine, toolkit: Toolkit, lacked: bool) -> Iterator[Finding]:
+    """nvcc knows where its own headers are, but the host compiler is told only of the root."""
+    if toolchain.finds_headers(machine, toolkit.root):
+        return
+    whole = [
+        t
+        for t in variables.best_toolkits(machine)
+        if t.nvcc and numbers(t.version)[:1] == numbers(toolkit.version)[:1]
+        if toolchain.finds_headers(machine, t.root)
+    ][:3]
+    torch = machine.build("torch")
+    # Other builds ask nvcc for the root, and may well succeed.
+    certain = lacked or (whole and torch and torch.cuda)
+    summary = (
+        f"A build would take {toolkit.root} for the CUDA Toolkit (chosen by "
+        f"{toolkit.found_by}), but CUDA's header files are not there."
+    )
+    evidence = (
+        "An extension for torch then fails on cuda_runtime.h, although nvcc itself runs.",
+        *(f"CUDA {t.version} is installed in {t.root}." for t in whole),
+    )
+    fixes = [variables.use_toolkit(machine, t) for t in whole]
+    yield Finding(
+        "bad-variable" if whole else "compiler-missing",
+        "error" if certain else "warning",
+        summary,
+        (),
+        evidence,
+        tuple(fixes or _get_toolkit(machine, toolkit.version)),
+    )
 
 
 def _root(

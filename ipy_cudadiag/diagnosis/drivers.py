@@ -104,8 +104,9 @@ def findings(
 def for_libraries(
     machine: Machine, who: str, names: Sequence[str], severity: Severity
 ) -> Iterator[Finding]:
-    """The same, if any of these libraries is NVIDIA's."""
-    if any(catalogue.identify(name) or catalogue.is_driver(name) for name in names):
+    """The same, if any of these libraries is one of NVIDIA's that use the driver."""
+    nvidia = filter(None, map(catalogue.identify, names))
+    if any(k.component.uses_driver for k in nvidia) or any(map(catalogue.is_driver, names)):
         eras = catalogue.built_for(names)
         yield from findings(
             machine, who, eras[0] if len({era[:2] for era in eras}) == 1 else "", severity

@@ -9,6 +9,7 @@ from typing import Iterator
 from ..cuda import catalogue
 from ..cuda.builds import Build
 from ..cuda.frameworks import BY_MODULE
+from ..cuda.installs import Toolkit
 from ..cuda.machine import Machine
 from ..model import Diagnosis, Item
 from . import packaging, targets, variables
@@ -31,10 +32,7 @@ def diagnose(machine: Machine) -> Diagnosis:
     findings += [*variables.findings(machine), *variables.terminal_differences(machine)]
     inventory = [
         *_driver(machine),
-        *(
-            Item("toolkit", "CUDA Toolkit", t.version, t.root, f"found through {t.found_by}")
-            for t in machine.installs.toolkits
-        ),
+        *map(_toolkit, machine.installs.toolkits),
         *_cudnn(machine),
         *(Item("wheel", wheel.name, wheel.version, wheel.site) for wheel in wheels),
         *map(_framework, builds, checks),
@@ -45,6 +43,13 @@ def diagnose(machine: Machine) -> Diagnosis:
         else "No package that needs a GPU is installed."
     )
     return Diagnosis(tuple(findings), all_clear, inventory=tuple(inventory))
+
+
+def _toolkit(toolkit: Toolkit) -> Item:
+    if not toolkit.version:  # a link, a wrapper script, or conda's compiler alone
+        return Item("nvcc", "nvcc", "", toolkit.nvcc, "not inside a toolkit's folder")
+    detail = f"found through {toolkit.found_by}"
+    return Item("toolkit", "CUDA Toolkit", toolkit.version, toolkit.root, detail)
 
 
 def _framework(build: Build, found: Diagnosis) -> Item:

@@ -88,6 +88,23 @@ MEANINGS = {
         "the build found no CUDA Toolkit, or torch is a CPU-only build.",
         "Set CUDA_HOME to the toolkit's folder, and check that torch is a CUDA build.",
     ),
+    "build:headers": (
+        "bad-variable compiler-missing",
+        "the build did not find {0}, which is part of the CUDA Toolkit.",
+        "Set CUDA_HOME to the folder of a whole toolkit: the one that holds include and bin.",
+    ),
+    "build:architecture": (
+        "toolkit-mismatch",
+        "the build asked for the kind of GPU called {0}, and this CUDA Toolkit is too old or too "
+        "new for it.",
+        "Use a toolkit that supports that GPU. If you have no such GPU, list only yours in "
+        "TORCH_CUDA_ARCH_LIST or in the build's own setting.",
+    ),
+    "build:libcuda": (
+        "missing",
+        "the build did not find libcuda.so to link with; many drivers install only libcuda.so.1.",
+        "Add the toolkit's lib64/stubs folder to LIBRARY_PATH, and not to LD_LIBRARY_PATH.",
+    ),
     "build:mismatch": (
         "toolkit-mismatch",
         "the build used CUDA {0}, and torch was built for CUDA {1}.",
@@ -159,7 +176,8 @@ def _reading(request: LoadRequest, name: str) -> tuple[str, str, str]:
     """The finding code, the meaning and the cure."""
     outcome, or_below = request.outcome, f"{name}, or a library that it needs,"
     if outcome == "blocked" and (found := observed.blocked(name, request.code or request.message)):
-        return "blocked", found.summary, found.fixes[0].summary
+        meaning = re.sub(r"^(?:No|The|A|An)\b", lambda word: word[0].lower(), found.summary)
+        return "blocked", meaning, found.fixes[0].summary
     if outcome == "too-old":
         meaning = f"the cuDNN in use is older than version {request.minimum}."
         return "wrong-version", meaning, "Remove the old cuDNN, or update it."
@@ -173,6 +191,8 @@ def _reading(request: LoadRequest, name: str) -> tuple[str, str, str]:
             meaning = f"{name} was built for another torch than the one installed."
             return "package-mismatch", meaning, "Install a build of it for that torch."
         culprit = _provider(request, name) or f"a library that {name} needs"
+        if runtime := runtimes.identify(culprit):
+            return "missing-symbol", f"{culprit} is too old for this package.", runtime.cure
         return "missing-symbol", f"the wrong version of {culprit} was loaded.", ""
     if catalogue.is_driver(name):
         meaning = f"{name} was not found. It comes with the NVIDIA driver."
@@ -180,7 +200,7 @@ def _reading(request: LoadRequest, name: str) -> tuple[str, str, str]:
         return "driver-missing", meaning, cure
     absent = "could not be loaded: it is not installed, or not where the load looks."
     if known := catalogue.identify(name):
-        product = f"{known.component.product} {known.major}".strip()
+        product = known.product_title
         if known.component.product == "CUDA":  # with several names, any version would have done
             product = catalogue.describe(() if request.alternatives else known.eras)
         subject = known.component.title if request.alternatives else name

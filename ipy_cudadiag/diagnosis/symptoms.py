@@ -34,7 +34,7 @@ def diagnose(machine: Machine, symptom: Symptom, pasted: bool, retry: Retry) -> 
         return as_cause(targets.check_package(machine, subject), [*codes, "package-conflict"])
     if kind == "package":
         return _package(machine, subject, retry)
-    if kind in (*_DRIVER, "driver-broken"):
+    if kind in _DRIVER or (kind == "driver-broken" and machine.driver.path):
         return as_cause(_driver(machine, symptom), codes)
     if kind == "delayed-load":
         return as_cause(loads.diagnose(machine, machine.process, list(_delayed(machine))), codes)
@@ -54,11 +54,14 @@ def _package(machine: Machine, name: str, retry: Retry) -> Diagnosis | None:
 def _build(machine: Machine, symptom: Symptom, pasted: bool) -> Diagnosis | None:
     from . import building
 
-    if symptom.kind == "build:cudnn-header":  # the script is at fault, whatever is installed
-        return None
+    if symptom.kind in ("build:cudnn-header", "build:architecture", "build:libcuda"):
+        return None  # they depend on the build's own script and flags
     if symptom.kind == "build:no-cl" and not machine.windows:
         return None
-    found, codes = building.diagnose(machine), hearsay.confirming_codes(symptom)
+    found = building.diagnose(machine, lacked_headers=symptom.kind == "build:headers")
+    # A bad variable that is only a warning is one that the build did not follow.
+    errors = {finding.code for finding in found.findings if finding.severity == "error"}
+    codes = [c for c in hearsay.confirming_codes(symptom) if c != "bad-variable" or c in errors]
     root = found.inventory[0].path
     if symptom.kind == "build:nvcc" and pasted and not machine.disk.same(root, symptom.details[0]):
         return None

@@ -18,6 +18,7 @@ from . import outcomes, text
 _FILE = r"(?P<name>[^\s'\"{},;:()<>]{1,200}(?:\.dll|\.so(?:\.\d+)*))"
 _QUOTED = r"\\?['\"](?P<name>[^\n]{1,600}?(?:\.dll|\.pyd|\.so(?:\.\d+)*|\.DLL))\\?['\"]"
 _CODE = r"(?P<code>-?\d{1,10})"
+_HEADER = r"(cuda(?:_runtime(?:_api)?)?\.h)"
 
 
 class Load(NamedTuple):
@@ -199,6 +200,10 @@ SYMPTOMS = (
         r")?)['\"]?([^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b",
     ),
     ("CUDA_HOME environment variable is not set", "build:no-root", ""),
+    ("fatal error: cuda", "build:headers", rf"fatal error: {_HEADER}: "),
+    ("C1083", "build:headers", rf"C1083[^\n]{{1,80}}?\W{_HEADER}\b"),
+    ("Unsupported gpu arch", "build:architecture", r"Unsupported gpu architecture \W{1,2}(\w+)"),
+    ("cannot find -lcuda", "build:libcuda", r"cannot find -lcuda\b"),
     (
         "detected CUDA version",
         "build:mismatch",
