@@ -62,6 +62,36 @@ def test_a_symbol_that_nothing_has(world):
     )
 
 
+def test_a_symbol_is_traced_to_the_nvidia_library_that_it_is_named_after(world):
+    folder = world.package("net")
+    for name in ("libnccl.so.2", "libcublas.so.12", "libother.so"):
+        so(folder / name)
+    needs = {"libcublas.so.12": [], "libnccl.so.2": ["ncclCommGrow"], "libother.so": []}
+    so(folder / "libmiddle.so", needs, runpath="$ORIGIN")
+    top = so(folder / "libtop.so", ["libmiddle.so"], undefined=["ncclNew"], runpath="$ORIGIN")
+    world.record("net", "1.0", "net", requires=["nvidia-nccl-cu12==2.27.3"])
+    script = """
+    ctypes.CDLL(nccl)
+    report = cd.diagnose(failure("ctypes.CDLL(top)"))
+    answer(errors(report), report.findings[0].fixes[0].summary, report.findings[0].fixes[0].code)
+    """
+    found, summary, code = world.python(script, top=top, nccl=folder / "libnccl.so.2")
+    assert found == [["missing-symbol", ["libnccl.so.2"]]] and "restart the kernel" in summary
+    assert code.endswith("nvidia-nccl-cu12==2.27.3")
+    elsewhere = cd.explain("/away/site-packages/a/liba.so: undefined symbol: cusparseLtInit")
+    assert "wrong version of cuSPARSELt" in elsewhere.findings[0].summary
+
+
+def test_a_symbol_that_a_newer_runtime_dropped(world):
+    (world.root / "conda-meta").mkdir()
+    world.state["prefix"] = str(world.root)
+    error = failed_load(so(world.root / world.name("top"), undefined=["iJIT_NotifyEvent"]))
+    (finding,) = cd.diagnose(error).findings
+    assert "MKL dropped" in finding.evidence[0] and finding.fixes[0].code.endswith('"mkl<2024.1"')
+    elsewhere = cd.explain("/away/site-packages/a/liba.so: undefined symbol: iJIT_NotifyEvent")
+    assert "MKL dropped" in elsewhere.findings[0].summary
+
+
 def test_a_loaded_copy_without_a_symbol_hides_the_one_on_the_search_path(world):
     name = world.name("dep")
     ctypes.CDLL(str(so(world.root / "old" / name)))

@@ -263,3 +263,13 @@ def test_only_a_release_that_looks_for_nvidias_wheels_is_taken_to_find_them(worl
     for source, found in (("", ["not-searched"]), ("folder = 'nvidia'", [])):
         world.package("paddle", source, version=version)
         assert [c for c in codes(cd.diagnose("paddle")) if not c.startswith("driver")] == found
+
+
+@pytest.mark.parametrize("cuda", ["11.8", "12.1"])
+def test_of_two_rival_wheels_the_one_for_the_framework_is_kept(world, cuda):
+    world.torch("2.1.0", cuda)
+    native.library(world.wheel_folder("cudnn") / native.name("cudnn", 8))
+    for major in (11, 12):
+        world.record(f"nvidia-cudnn-cu{major}", "8.9.4", "nvidia")
+    (conflict,) = [f for f in cd.env().findings if f.code == "package-conflict"]
+    assert conflict.fixes[0].code.endswith(f"install nvidia-cudnn-cu{cuda[:2]}==8.9.4")

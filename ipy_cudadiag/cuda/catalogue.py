@@ -211,6 +211,12 @@ def is_torch_symbol(symbol: str) -> bool:
     return bool(re.match(r"_Z[A-Z]{1,4}(3c10|2at|5torch|6caffe2)|(aoti_)?torch_|THP", symbol))
 
 
+def provider_of(symbol: str) -> Known | None:
+    """NVIDIA's functions start with their library's name: ncclCommInit, cublasLtCreate."""
+    prefix = re.match(r"_*([a-z]+(?:Lt|Mg|JitLink)?)[A-Z]", symbol)
+    return identify(f"lib{prefix[1]}.so") if prefix else None
+
+
 def family_of(name: str) -> tuple[str, str] | None:
     known = identify(name)
     return (known.component.title, known.major) if known and known.component.family else None

@@ -17,6 +17,7 @@ class Runtime(NamedTuple):
     pip: str = ""
     conda: str = ""
     needed_by: str = ""  # only for this distribution, as name==version
+    title: str = "it"  # ends the sentence "Install ..."
 
 
 RUNTIMES = (
@@ -116,6 +117,22 @@ RUNTIMES = (
         "Use a release of the package that was built for an older Linux, or a newer Linux.",
     ),
 )
+
+
+# Symbols that a runtime has dropped. Nothing in the files links them to it.
+DROPPED = (
+    Runtime(
+        r"iJIT_\w+",
+        "a function that Intel MKL dropped in version 2024.1",
+        "Use an MKL older than 2024.1, or the package's build from pip.",
+        conda="mkl<2024.1",
+        title="an older MKL",
+    ),
+)
+
+
+def of_symbol(symbol: str) -> Runtime | None:
+    return next((row for row in DROPPED if re.match(row.files, symbol)), None)
 
 
 def identify(name: str, needed_by: str = "") -> Runtime | None:

@@ -50,7 +50,7 @@ def _package(repair: Repair, nodes: Sequence[Node]) -> str:
     return stated or repair.machine.packages.package_of(_asker_path(nodes))
 
 
-def _eras(repair: Repair, nodes: Sequence[Node]) -> tuple[str, ...]:
+def eras_for(repair: Repair, nodes: Sequence[Node]) -> tuple[str, ...]:
     """Inferred from all the imports together, and else from the package's own statement."""
     siblings = [other for load in {node.load: None for node in nodes} for other in load.nodes]
     together = [n.name for n in siblings if not n.parent or not catalogue.identify(n.parent.name)]
@@ -72,7 +72,7 @@ def _described(repair: Repair, nodes: Sequence[Node]) -> str:
     if not all(map(catalogue.identify, files)):
         return listed(files) if len(files) < 3 else f"{len(files)} libraries"
     products = {known.component.product for known in map(catalogue.identify, files) if known}
-    eras = catalogue.describe(_eras(repair, nodes)).partition(".")[0]
+    eras = catalogue.describe(eras_for(repair, nodes)).partition(".")[0]
     kind = products.pop() if len(products) == 1 and "CUDA" not in products else eras
     return f"{len(files)} {'CUDA' if ' to ' in kind else kind} libraries"
 
@@ -183,7 +183,7 @@ def missing(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterat
             fixes = [Fix("Check the path. If a package asked for it, reinstall that package.")]
         elif key == "nvidia":
             fixes = advice.for_nvidia(
-                machine, names(group), _eras(repair, group), _asker_path(group)
+                machine, names(group), eras_for(repair, group), _asker_path(group)
             )
         elif isinstance(key, runtimes.Runtime):
             evidence.insert(0, f"{'It is' if len(group) == 1 else 'Each is'} {key.what}.")
@@ -226,7 +226,7 @@ def wrong_version_nodes(repair: Repair, absent: Sequence[Node]) -> list[Node]:
 
 
 def wrong_version(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
-    machine, eras, path = repair.machine, _eras(repair, nodes), _asker_path(nodes)
+    machine, eras, path = repair.machine, eras_for(repair, nodes), _asker_path(nodes)
     wanted: dict[str, str] = {}
     present: dict[str, dict[str, str]] = {}  # product -> version -> a file of it
     for node in nodes:

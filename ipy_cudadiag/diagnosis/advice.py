@@ -58,6 +58,11 @@ def install(
     return fixes
 
 
+def with_restart(fix: Fix) -> Fix:
+    """For an install that replaces a library that is loaded."""
+    return Fix(fix.summary.replace(_THEN, ", then restart the kernel"), fix.code)
+
+
 def _wheel(known: Known, major: int, windows: bool) -> str:
     """The requirement that provides a file, or "" if no wheel does."""
     component, number = known.component, known.major
@@ -165,7 +170,7 @@ def _installers(files: Sequence[Known], eras: tuple[str, ...], verb: str) -> lis
 
 
 def for_runtime(machine: Machine, runtime: runtimes.Runtime, asker: str) -> list[Fix]:
-    what = runtime.cure if runtime.pip and runtime.cure else "Install it"
+    what = runtime.cure if runtime.pip and runtime.cure else f"Install {runtime.title}"
     fixes = install(machine, what, runtime.pip.split(), runtime.conda.split(), asker)
     if runtime.needed_by:  # the old files are loaded
         return [Fix(f"{runtime.cure}, then restart the kernel", fixes[0].code)]

@@ -66,11 +66,19 @@ def _symbols(machine: Machine, node: Node) -> Iterator[tuple[str, Flaw]]:
     for asker, symbols in node.lacks.items():
         yield node.match.path, _lacks(symbols, asker)
     if node.undefined:
-        # Nothing says which library should have them. Blame one if another copy of it does.
+        # The file does not say which library should have them. Blame the one of NVIDIA's that
+        # they are named after, or one of which another copy has them.
         from ..binaries import elf
 
         wanted = {elf.Reference(name.encode()) for name in node.undefined}
+        by_stem: dict[str, list[str]] = {}
+        for name in node.undefined:
+            if provider := catalogue.provider_of(name):
+                by_stem.setdefault(provider.stem, []).append(name)
         for suspect in node.closure()[:-1]:
+            if (known := catalogue.identify(suspect.name)) and known.stem in by_stem:
+                yield suspect.match.path, _lacks(by_stem[known.stem], node)
+                continue
             machine.copies.look_in(
                 [*suspect.places, Place(node.match.folder, f"beside {node.name}")]
             )

@@ -190,7 +190,12 @@ def _reading(request: LoadRequest, name: str) -> tuple[str, str, str]:
         if catalogue.is_torch_symbol(symbol) and "libtorch" not in name:
             meaning = f"{name} was built for another torch than the one installed."
             return "package-mismatch", meaning, "Install a build of it for that torch."
-        culprit = _provider(request, name) or f"a library that {name} needs"
+        if runtime := runtimes.of_symbol(symbol):
+            return "missing-symbol", f"{name} needs {runtime.what}.", runtime.cure
+        known = catalogue.provider_of(symbol)
+        culprit = _provider(request, name) or (
+            known.component.title if known else f"a library that {name} needs"
+        )
         if runtime := runtimes.identify(culprit):
             return "missing-symbol", f"{culprit} is too old for this package.", runtime.cure
         return "missing-symbol", f"the wrong version of {culprit} was loaded.", ""

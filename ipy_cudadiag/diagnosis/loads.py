@@ -136,7 +136,7 @@ class _Analysis:
                 below_a_choice.add(node)
             code = self.codes.get(node)
             blamed_elsewhere = node.undefined and any(
-                n.match.path in self.repair.flaws for n in node.needs
+                n.match.path in self.repair.flaws for n in node.closure()[:-1]
             )
             settled = node in below_a_choice and code in ("not-searched", "shadowed")
             if code and not settled and not blamed_elsewhere:

@@ -140,7 +140,8 @@ def conflicts(machine: Machine, paths: Iterable[str], severity: Severity) -> Ite
     for rivals, files in shared.items():
         both = [rival.name for rival in rivals]
         for_gpu = any(re.search("gpu|cuda|-cu1|nvidia", name) for name in both)
-        keep = max(rivals, key=lambda rival: ("gpu" in rival.name, rival.name))
+        in_use = tuple(f"-cu{build.cuda.partition('.')[0]}" for build in machine.gpu_builds())
+        keep = max(rivals, key=lambda r: ("gpu" in r.name, r.name.endswith(in_use), r.name))
         commands = [
             advice.pip_command(machine, both, "uninstall"),
             advice.pip_command(machine, [keep.pin]),

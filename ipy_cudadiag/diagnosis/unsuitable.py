@@ -12,7 +12,7 @@ from ..disk import basename
 from ..loaders.walk import Match, Node
 from ..model import Finding, Fix, Severity, Step
 from . import advice, flaws, lasting, origins, plan
-from .absent import asker, names
+from .absent import asker, eras_for, names
 from .chain import Chain
 from .plan import Retry
 from .repair import Repair
@@ -75,10 +75,9 @@ def too_old(repair: Repair, node: Node, severity: Severity) -> Finding:
     elif catalogue.is_driver(node.name):
         fixes = [Fix("Update the NVIDIA driver: https://www.nvidia.com/drivers")]
     elif catalogue.identify(node.name):
-        eras = catalogue.built_for(other.name for other in node.load.nodes)
         fixes = [
             replace(fix, code=fix.code.replace("pip install", "pip install --upgrade"))
-            for fix in advice.for_nvidia(machine, [node.name], eras, path)
+            for fix in advice.for_nvidia(machine, [node.name], eras_for(repair, [node]), path)
         ]
     else:
         fixes = [Fix(f"Install the version of {node.name} that the package was built for.")]
@@ -91,6 +90,8 @@ def too_old(repair: Repair, node: Node, severity: Severity) -> Finding:
     else:
         found = "wrong-version"
         summary = f"The installed {node.name} is not the version that is needed."
+    if node.actual.loaded:
+        fixes = list(map(advice.with_restart, fixes))
     evidence = (*_comparison(repair, node), "No copy that suits better is on this machine.")
     return Finding(found, severity, summary, (node.name,), evidence, tuple(fixes))
 
@@ -107,6 +108,10 @@ def undefined(repair: Repair, node: Node, severity: Severity, retry: Retry) -> F
     fixes = [
         Fix("Reinstall the package, or use versions of it and its libraries that belong together.")
     ]
+    if runtime := next(filter(None, map(runtimes.of_symbol, node.undefined)), None):
+        evidence = [f"It needs {runtime.what}."]
+        fixes = advice.for_runtime(repair.machine, runtime, node.match.path)
+        fixes = list(map(advice.with_restart, fixes))
     wanted = {elf.Reference(name.encode()) for name in node.undefined}
     for path in repair.process.loaded:
         binary = binaries.read(path, "linux")
@@ -122,7 +127,7 @@ def undefined(repair: Repair, node: Node, severity: Severity, retry: Retry) -> F
                 break
     summary = f"{node.name} needs {symbols}, which none of its libraries provides."
     culprits = names(suspects) if len(suspects) == 1 else (node.name,)
-    shown = evidence if suspects or len(fixes) > 1 else []
+    shown = evidence if suspects or runtime or len(fixes) > 1 else []
     return Finding("missing-symbol", severity, summary, culprits, tuple(shown), tuple(fixes))
 
 
