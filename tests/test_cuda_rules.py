@@ -58,6 +58,20 @@ def test_r25_another_major_makes_all_unresolved_imports_one_finding(world):
     )
 
 
+def test_a_version_that_the_machine_has_is_named_once(world):
+    folder = world.site / "nvidia" / "cu13" / ("bin/x86_64" if WINDOWS else "lib")
+    library(folder / name("cublas", 13))
+    library(world.toolkit("13.0") / ("bin" if WINDOWS else "lib64") / name("cudart", 13))
+    report = cd.diagnose(needing(world, name("cublas", 12), name("cudart", 12)))
+    assert report.findings[0].summary.endswith("this machine has CUDA 13.0.")
+
+
+def test_ffmpegs_libraries_have_one_cure(world):
+    needs = [f"{stem}-99.dll" if WINDOWS else f"lib{stem}.so.99" for stem in ("avcodec", "swscale")]
+    (finding,) = cd.diagnose(needing(world, *needs)).findings
+    assert finding.libraries == tuple(needs) and "Install FFmpeg" in finding.fixes[0].summary
+
+
 def test_r21_r24_the_wrong_cudnn_major(world):
     install_cudnn(world.wheel_folder("cudnn"), "8.9.7")
     library(world.searched(world.root / "cuda") / name("cublas", 12))

@@ -114,6 +114,18 @@ def test_a_swallowed_load_is_seen_and_its_code_is_not_run_twice(run, load, shell
     assert run.result.success
 
 
+def test_a_numbered_variant_that_loads_excuses_those_tried_before(world):
+    ending = native.name("x").partition("x")[2]
+    new = native.library(world.root / f"core7{ending}", [world.name("absent")])
+    old = native.library(world.root / f"core6{ending}")
+    other = native.library(world.root / f"other6{ending}")
+    code = "import ctypes\ntry: ctypes.CDLL({!a})\nexcept OSError: ctypes.CDLL({!a})"
+    assert world.cli_errors("run", "-c", code.format(str(new), str(old))) == []
+    assert world.cli_errors("run", "-c", code.format(str(new), str(other))) == [
+        ["missing", [world.name("absent")]]
+    ]
+
+
 def test_a_package_that_swallowed_its_load_at_import_needs_a_restart(run, load, world):
     world.package("quiet", f"import ctypes\ntry: {load}\nexcept OSError: pass")
     assert "Restart the kernel" in run("%cudadiag import quiet")

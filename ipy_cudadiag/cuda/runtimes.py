@@ -91,6 +91,15 @@ RUNTIMES = (
         "part of torch, whose files differ from one version and build to another",
         "Install the torch that the package was made for, and import torch first.",
     ),
+    Runtime(
+        r"(lib)?(av(util|codec|format|device|filter)|sw(scale|resample))(-\d+\.dll|\.so\.\d+)",
+        "part of FFmpeg, which reads video and audio",
+        "Install FFmpeg with its shared libraries, in a version that the package supports. On "
+        'Windows that is a "shared" build, with its bin folder on PATH; on Ubuntu: apt install '
+        "ffmpeg",
+        conda="ffmpeg",
+        title="FFmpeg",
+    ),
     Runtime(r"tbb12\.dll|libtbb\.so\.12", "Intel's threading library", pip="tbb", conda="tbb"),
     *(
         Runtime(

@@ -249,6 +249,9 @@ def wrong_version(repair: Repair, nodes: Sequence[Node], severity: Severity) -> 
             else:
                 wanted[product], version = f"{product} {known.major}", other.major or "8 or older"
             present.setdefault(product, {}).setdefault(version or "in another version", copy.path)
+    for versions in present.values():  # "13" adds nothing to "13.0"
+        for major in {version.partition(".")[0] for version in versions if "." in version}:
+            versions.pop(major, None)
     has = listed(f"{product} {version}" for product in present for version in present[product])
     top, files = who_asks(repair, nodes), names(nodes)
     verb = f"{top} was built for"

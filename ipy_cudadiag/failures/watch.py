@@ -38,9 +38,10 @@ def patch(undo: ExitStack, owner: Any, name: str, replacement: object) -> None:
     undo.callback(restore)
 
 
-def _stem(name: str) -> str:
-    """The same for the variants of a library that a package tries in turn."""
-    return re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower())
+def _are_variants(*names: str) -> bool:
+    """Whether a package would try these in turn: x64_12.dll and x64_11.dll, or x7.so and x6.so."""
+    stems = {re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower()) for name in names}
+    return len(stems) == 1 or len({re.sub(r"\d+", "0", name) for name in names}) == 1
 
 
 class LoadWatcher(ExitStack):
@@ -88,8 +89,7 @@ class LoadWatcher(ExitStack):
                 raise
             finally:
                 self._notify(None)
-            stem = _stem(os.fsdecode(name))
-            self.failed = [request for request in self.failed if _stem(request.name) != stem]
+            self.failed = [r for r in self.failed if not _are_variants(r.name, os.fsdecode(name))]
             return result
 
         patch(self, owner, method, watched)
