@@ -66,10 +66,12 @@ def test_a_version_that_the_machine_has_is_named_once(world):
     assert report.findings[0].summary.endswith("this machine has CUDA 13.0.")
 
 
-def test_ffmpegs_libraries_have_one_cure(world):
+def test_ffmpegs_libraries_have_one_cure_and_are_optional_where_the_code_copes(world):
     needs = [f"{stem}-99.dll" if WINDOWS else f"lib{stem}.so.99" for stem in ("avcodec", "swscale")]
     (finding,) = cd.diagnose(needing(world, *needs)).findings
     assert finding.libraries == tuple(needs) and "Install FFmpeg" in finding.fixes[0].summary
+    code = f"import ctypes\ntry: ctypes.CDLL({str(needing(world, *needs))!a})\nexcept OSError: pass"
+    assert finding.severity == "error" and world.cli_errors("run", "-c", code) == []
 
 
 def test_r21_r24_the_wrong_cudnn_major(world):

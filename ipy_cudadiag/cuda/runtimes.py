@@ -18,6 +18,7 @@ class Runtime(NamedTuple):
     conda: str = ""
     needed_by: str = ""  # only for this distribution, as name==version
     title: str = "it"  # ends the sentence "Install ..."
+    optional: bool = False  # packages try it, and go on without it
 
 
 RUNTIMES = (
@@ -99,6 +100,7 @@ RUNTIMES = (
         "ffmpeg",
         conda="ffmpeg",
         title="FFmpeg",
+        optional=True,
     ),
     Runtime(r"tbb12\.dll|libtbb\.so\.12", "Intel's threading library", pip="tbb", conda="tbb"),
     *(

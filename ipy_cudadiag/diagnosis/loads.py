@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator, Sequence
 
-from ..cuda import catalogue
+from ..cuda import catalogue, runtimes
 from ..cuda.machine import Machine
 from ..disk import basename
 from ..loaders.process import Process
@@ -69,6 +69,14 @@ def _kind(repair: Repair, node: Node) -> str:
     if flaw and flaw.minimum and actual.loaded and repair.machine.packages.package_of(actual.path):
         return "already-loaded"
     return "too-old" if flaw and flaw.kind != "symbols" else "missing-symbol"
+
+
+def _looks_optional(node: Node) -> bool:
+    """For a load that was swallowed: packages probe for optional libraries all the time."""
+    if known := catalogue.identify(node.name):
+        return known.component.product not in ("CUDA", "cuDNN")
+    runtime = runtimes.identify(node.name)
+    return not node.parent or bool(runtime and runtime.optional)
 
 
 class _Analysis:
@@ -146,10 +154,8 @@ class _Analysis:
     def _severity(self, node: Node) -> Severity:
         request, flaw = node.load.request, self.repair.flaws.get(node.actual.path)
         severity = milder(request.severity, "warning" if request in self._refuted else "error")
-        if request.swallowed and self.codes[node] == "missing":
-            known = catalogue.identify(node.name)
-            if known.component.product not in ("CUDA", "cuDNN") if known else not node.parent:
-                return "note"  # packages probe for optional libraries all the time
+        if request.swallowed and self.codes[node] == "missing" and _looks_optional(node):
+            return "note"
         return milder(severity, "warning") if flaw and not flaw.blocks else severity
 
     def _package_causes(self, nodes: list[Node], severity: Severity) -> Iterator[Finding]:
