@@ -10,12 +10,14 @@ from ..cuda import catalogue, runtimes
 from ..cuda.builds import Build
 from ..cuda.catalogue import CUDNN, TENSORRT, Known
 from ..cuda.machine import Machine
+from ..cuda.packages import Distribution
 from ..disk import numbers, read_text
 from ..model import Fix
 from . import code
 from .words import listed
 
-_DOWNLOADS = {
+DOWNLOADS = {
+    "driver": "https://www.nvidia.com/drivers",
     "CUDA": "https://developer.nvidia.com/cuda-toolkit-archive",
     "cuDNN": "https://developer.nvidia.com/cudnn-archive",
     "TensorRT": "https://developer.nvidia.com/tensorrt/download",
@@ -91,15 +93,14 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
     return f"{name}=={number if len(number) == 2 else major}.*"
 
 
-def _as_pinned(machine: Machine, wheel: str, asker: str) -> str:
+def _as_pinned(machine: Machine, wheel: str, owners: Sequence[Distribution]) -> str:
     """The very release that the asking package wants, so that its libraries fit together."""
     name = re.split("[=<]", wheel)[0]
-    installed = machine.packages.get(name)
-    for owner in machine.packages.owners(asker) if asker and name else ():
+    for owner in owners:
         # Conditions on NVIDIA's wheels nearly always say "on Linux".
         pin = name + (owner.requirement(name, conditional=not machine.windows) or "")
         narrows = "==" in pin and pin.startswith(wheel.partition("<")[0].rstrip("*"))
-        if narrows and not (installed and installed.pin == pin):
+        if narrows and not ((installed := machine.packages.get(name)) and installed.pin == pin):
             return pin
     return wheel
 
@@ -139,7 +140,9 @@ def for_nvidia(
         eras = ("11.2", "12")
     era = likely_era(machine, eras)
     wheels = [_wheel(known, numbers(era)[0], machine.windows) for known in files]
-    wheels = [_as_pinned(machine, wheel, asker) for wheel in wheels]
+    if asker and all(wheels):
+        owners = machine.packages.owners(asker)
+        wheels = [_as_pinned(machine, wheel, owners) for wheel in wheels]
     conda = [_conda(known, era) for known in files]
     what = f"Install {listed(known.component.title for known in files)}"
     if len(eras) != 1 and all(wheels):
@@ -164,7 +167,7 @@ def _installers(files: Sequence[Known], eras: tuple[str, ...], verb: str) -> lis
         )
         titles["CUDA"] = f"the {toolkit}"
     products = sorted(titles, key=lambda product: product != "CUDA")
-    pages = " and ".join(_DOWNLOADS[product] for product in products if product in _DOWNLOADS)
+    pages = " and ".join(DOWNLOADS[product] for product in products if product in DOWNLOADS)
     what = listed(titles[product] for product in products)
     return [Fix(f"{verb} {what} from NVIDIA{': ' if pages else '.'}{pages}")]
 
@@ -173,7 +176,7 @@ def for_runtime(machine: Machine, runtime: runtimes.Runtime, asker: str) -> list
     what = runtime.cure if runtime.pip and runtime.cure else f"Install {runtime.title}"
     fixes = install(machine, what, runtime.pip.split(), runtime.conda.split(), asker)
     if runtime.needed_by:  # the old files are loaded
-        return [Fix(f"{runtime.cure}, then restart the kernel", fixes[0].code)]
+        return [with_restart(fixes[0])]
     return fixes + ([Fix(runtime.cure)] if runtime.cure else [])
 
 

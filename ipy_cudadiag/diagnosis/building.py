@@ -85,9 +85,7 @@ def _get_toolkit(machine: Machine, version: str) -> list[Fix]:
     conda = (
         ["cuda-nvcc", "cuda-cudart-dev", f"cuda-version={version or major}"] if major >= 12 else []
     )
-    installer = Fix(
-        f"Install {title} from NVIDIA: https://developer.nvidia.com/cuda-toolkit-archive"
-    )
+    installer = Fix(f"Install {title} from NVIDIA: {advice.DOWNLOADS['CUDA']}")
     return [*advice.install(machine, "Install the CUDA compiler", pip, conda), installer]
 
 
@@ -110,7 +108,7 @@ def _headers(machine: Machine, toolkit: Toolkit, lacked: bool) -> Iterator[Findi
     )
     evidence = (
         "An extension for torch then fails on cuda_runtime.h, although nvcc itself runs.",
-        *(f"CUDA {t.version} is installed in {t.root}." for t in whole),
+        *variables.whereabouts(whole),
     )
     fixes = [variables.use_toolkit(machine, t) for t in whole]
     yield Finding(
@@ -137,7 +135,7 @@ def _root(
     ]
     matching = [t for t in usable if not cuda or numbers(t.version)[:1] == numbers(cuda)[:1]]
     switch = [variables.use_toolkit(machine, t) for t in matching[:3]]
-    where = tuple(f"CUDA {t.version} is installed in {t.root}." for t in usable[:3])
+    where = variables.whereabouts(usable)
     named = [
         name
         for name in ("CUDA_HOME", "CUDA_PATH")

@@ -80,8 +80,10 @@ def _loaded_with(machine: Machine, loader: Loader, node: Node) -> Iterator[LoadR
             yield LoadRequest(match.path, severity=request.severity)
         for name in match.binary.needs if match.binary else ():
             below = loader.already_loaded(loader.file_name(name))
-            if below and below.loaded and below not in matches:
-                matches += [] if machine.is_part_of_windows(below.path) else [below]
+            if not below or not below.loaded or below in matches:
+                continue
+            if not machine.is_part_of_windows(below.path):
+                matches.append(below)
 
 
 def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:

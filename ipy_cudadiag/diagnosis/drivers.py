@@ -14,7 +14,7 @@ from . import advice
 from .chain import milder
 from .words import dotted
 
-_DRIVERS = "https://www.nvidia.com/drivers"
+_DRIVERS = advice.DOWNLOADS["driver"]
 
 
 def absent(machine: Machine, who: str, severity: Severity, name: str = "") -> Finding:

@@ -199,9 +199,7 @@ class Package:
         machine, installs = self.machine, self.machine.installs
         providers = machine.packages.providers(self.location)
         pathfinder = any(p.requirement("cuda[-_]pathfinder") is not None for p in providers)
-        start = read_text(os.path.join(self.folder, "__init__.py")) if self.framework.wheels else ""
-        knows_wheels = "nvidia" in start or self.framework.plug_ins  # older releases do not
-        if pathfinder or (process.system in self.framework.wheels and knows_wheels):
+        if pathfinder or (process.system in self.framework.wheels and self._knows_wheels()):
             yield from (place.folder for place in installs.wheel_folders())
         for root in process.folders("CUDA_PATH"):
             yield from installs.glob(root, " ".join(self.framework.toolkit))
@@ -210,6 +208,11 @@ class Package:
                 yield from (os.path.join(place.folder, "bin") for place in installs.prefixes())
             for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
                 yield from machine.disk.glob(os.path.dirname(self.location), f"{name}.libs")
+
+    def _knows_wheels(self) -> bool:
+        """A framework's older releases do not look in NVIDIA's pip folders."""
+        start = os.path.join(self.folder, "__init__.py")
+        return bool(self.framework.plug_ins) or "nvidia" in read_text(start)
 
     def _needs_torch(self, requests: Sequence[LoadRequest]) -> bool:
         if self.framework.uses_torch or re.search(r"^(import|from) torch\b", self._source, re.M):

@@ -73,7 +73,7 @@ def too_old(repair: Repair, node: Node, severity: Severity) -> Finding:
     if runtime:
         fixes = advice.for_runtime(machine, runtime, path)
     elif catalogue.is_driver(node.name):
-        fixes = [Fix("Update the NVIDIA driver: https://www.nvidia.com/drivers")]
+        fixes = [Fix(f"Update the NVIDIA driver: {advice.DOWNLOADS['driver']}")]
     elif catalogue.identify(node.name):
         fixes = [
             replace(fix, code=fix.code.replace("pip install", "pip install --upgrade"))

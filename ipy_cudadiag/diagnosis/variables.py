@@ -68,6 +68,12 @@ def best_toolkits(machine: Machine) -> list[Toolkit]:
     return sorted(machine.installs.toolkits, key=rank, reverse=True)
 
 
+def whereabouts(toolkits: Sequence[Toolkit]) -> tuple[str, ...]:
+    return tuple(
+        f"CUDA {t.version or '(unknown version)'} is installed in {t.root}." for t in toolkits[:3]
+    )
+
+
 def use_toolkit(machine: Machine, toolkit: Toolkit, also: str = "") -> Fix:
     """Point everything that chooses a toolkit at this one."""
     process = machine.process
@@ -114,7 +120,8 @@ def check(machine: Machine, name: str, severity: Severity) -> Finding | None:
     fault = _fault(machine, name) if machine.process.environ.get(name) else ""
     if not fault:
         return None
-    meant, evidence = _meant(machine, name), []
+    meant = _meant(machine, name)
+    evidence: tuple[str, ...] = ()
     fixes = [
         setting(f"Set {name} to {folder}", [Step("set", folder, name)], [folder])
         for folder in meant
@@ -124,22 +131,19 @@ def check(machine: Machine, name: str, severity: Severity) -> Finding | None:
         named = [t for t in toolkits if any(machine.disk.same(t.root, folder) for folder in meant)]
         if named or not meant:
             fixes = [use_toolkit(machine, toolkit, name) for toolkit in named or toolkits]
-            evidence = [
-                f"CUDA {t.version or '(unknown version)'} is installed in {t.root}."
-                for t in (named or toolkits)[:3]
-            ]
+            evidence = whereabouts(named or toolkits)
     fixes = fixes[:3] or [setting(f"Unset {name}", [Step("set", "", name)])]
-    return Finding("bad-variable", severity, f"{name} {fault}.", (), tuple(evidence), tuple(fixes))
+    return Finding("bad-variable", severity, f"{name} {fault}.", (), evidence, tuple(fixes))
 
 
 def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
     """Warnings about all the variables, except the one that is `reported` as a cause."""
     environ, bad = machine.process.environ, set()
     for name in sorted(environ):
-        if TOOLKIT_VARIABLES.fullmatch(name) or _CUDNN_VARIABLES.fullmatch(name):
-            finding = check(machine, name, "warning")
-            bad.update([name] if finding else [])
-            if finding and name != reported:
+        ours = TOOLKIT_VARIABLES.fullmatch(name) or _CUDNN_VARIABLES.fullmatch(name)
+        if ours and (finding := check(machine, name, "warning")):
+            bad.add(name)
+            if name != reported:
                 yield finding
     for twins in _TWINS:
         values = [environ.get(name, "") for name in twins]
