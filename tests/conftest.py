@@ -72,6 +72,7 @@ def world(tmp_path, monkeypatch):
         if WINDOWS:
             hidden = {"saved_path": "", "registered_toolkits": ()}
             more = {"added": world.state.get("added", ()) + process.added}
+            more = {} if "system_folder" in world.state else more  # a described machine
         else:
             cache = {n: p for n, p in process.cache.items() if not catalogue.identify(n)}
             hidden, more = {"root": str(tmp_path), "cache": cache, "startup_path": ""}, {}

@@ -3,6 +3,7 @@
 python tests/run.py                    the everyday tier
 python tests/run.py --all              also the big real wheels, and more Pythons
 python tests/run.py --on NAME -- ARGS  one Python, with arguments for pytest
+python tests/run.py --refresh          rewrite the expected reports in tests/cases
 python tests/run.py --benchmark        the benchmark instead of the tests
 """
 
@@ -126,6 +127,7 @@ def main():
         "--no-skips", action="store_true", help="fail where a test or tier cannot run"
     )
     parser.add_argument("--benchmark", action="store_true")
+    parser.add_argument("--refresh", action="store_true")
     parser.add_argument("--on", choices=PYTHONS, action="append")
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
@@ -138,6 +140,10 @@ def main():
             cwd=PROJECT,
             env={**os.environ, "PYTHONPATH": "binder"},
         )
+    if options.refresh:
+        os.environ["IPY_CUDADIAG_REFRESH"] = "1"
+        options.on = options.on or ["host", "windows-3.8"]
+        options.arguments = ["tests/test_cases.py", *options.arguments]
     if options.no_skips:
         os.environ["IPY_CUDADIAG_NO_SKIPS"] = "1"
     names = options.on or [n for n, (everyday, _) in PYTHONS.items() if everyday or options.all]

@@ -70,7 +70,7 @@ def test_run_diagnoses_a_load_with_the_childs_own_state(world):
 
 
 @pytest.mark.parametrize("message", ["Could not load library {}. Error code 126", ""])
-def test_r11_a_process_that_dies_becomes_a_report(world, message):
+def test_a_process_that_dies_becomes_a_report(world, message):
     part = native.library(world.root / "cudnn" / native.name("cudnn_ops_infer", 8))
     code = native.loads_later(part.name, message.format(part.name), then="_Exit(127);")
     front = native.library(part.with_name(native.name("cudnn", 8)), exports=["work"], code=code)

@@ -43,7 +43,7 @@ def install_cudnn(folder, version, stems=("cudnn", "cudnn_ops_infer", "cudnn_cnn
     return folder
 
 
-def test_r25_another_major_makes_all_unresolved_imports_one_finding(world):
+def test_another_major_makes_all_unresolved_imports_one_finding(world):
     folder = world.toolkit("11.8") / ("bin" if WINDOWS else "lib64")
     for file in (name("cublas", 11), name("curand", 10)):
         library(folder / file)
@@ -74,7 +74,7 @@ def test_ffmpegs_libraries_have_one_cure_and_are_optional_where_the_code_copes(w
     assert finding.severity == "error" and world.cli_errors("run", "-c", code) == []
 
 
-def test_r21_r24_the_wrong_cudnn_major(world):
+def test_the_wrong_cudnn_major(world):
     install_cudnn(world.wheel_folder("cudnn"), "8.9.7")
     library(world.searched(world.root / "cuda") / name("cublas", 12))
     report = cd.diagnose(needing(world, name("cudnn", 9), name("cublas", 12)))
@@ -161,7 +161,7 @@ def test_the_command_suits_the_environment(world):
 
 
 @pytest.mark.windows
-def test_r45_r46_zlibwapi_is_found_through_cudnns_later_loads(world):
+def test_zlibwapi_is_found_through_cudnns_later_loads(world):
     folder = install_cudnn(world.root / "cudnn", "8.6.0", needs=["zlibwapi.dll"])
     world.put_on("PATH", folder)
     report = cd.diagnose(folder / "cudnn64_8.dll")
@@ -198,13 +198,13 @@ def test_two_cudnn_installs_are_never_mixed(world):
     assert fix.live and str(whole) in fix.code and str(partial) not in fix.code
 
 
-def test_r29_parts_from_another_install_are_a_warning(world):
+def test_parts_from_another_install_are_a_warning(world):
     world.put_on(SEARCH_VARIABLE, install_cudnn(world.searched(world.root / "system"), "8.2.1"))
     report = cd.diagnose(install_cudnn(world.wheel_folder("cudnn"), "8.9.4") / name("cudnn", 8))
     assert report.ok and "shadowed" in codes(report, "warning")
 
 
-def test_r31_an_older_cudnn_than_the_package_was_built_for(world):
+def test_an_older_cudnn_than_the_package_was_built_for(world):
     world.put_on(SEARCH_VARIABLE, install_cudnn(world.searched(world.root / "old"), "8.0.5"))
     log = "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0.  CuDNN library needs"
     assert codes(cd.explain(log)) == ["wrong-version"]
@@ -212,7 +212,7 @@ def test_r31_an_older_cudnn_than_the_package_was_built_for(world):
     assert errors(cd.explain(log)) == [["shadowed", [name("cudnn", 8)]]]
 
 
-def test_r34_no_fix_breaks_a_later_import_of_torch(world):
+def test_no_fix_breaks_a_later_import_of_torch(world):
     cublas = name("cublas", 12)
     own = library(world.torch() / "lib" / cublas)
     world.put_on(
@@ -227,7 +227,7 @@ def test_r34_no_fix_breaks_a_later_import_of_torch(world):
 
 
 @pytest.mark.windows
-def test_r06_cudnns_installer_folder_for_the_right_cuda_is_chosen(world):
+def test_cudnns_installer_folder_for_the_right_cuda_is_chosen(world):
     for cuda in ("11.8", "12.9", "13.0"):
         library(world.root / "NVIDIA" / "CUDNN" / "v9.19" / "bin" / cuda / "x64" / "cudnn64_7.dll")
     library(world.searched(world.root / "cuda") / "cublas64_12.dll")
@@ -237,7 +237,7 @@ def test_r06_cudnns_installer_folder_for_the_right_cuda_is_chosen(world):
     )
 
 
-def test_r59_a_missing_driver_is_its_own_finding_and_withholds_no_fix(world, no_driver):
+def test_a_missing_driver_is_its_own_finding_and_withholds_no_fix(world, no_driver):
     _, dependency = world.unsearched()
     native.write(world.root / ".dockerenv", "")
     report = cd.diagnose(needing(world, DRIVER, dependency.name))
@@ -254,7 +254,7 @@ def test_wsl_has_its_driver_in_windows(world, no_driver):
 
 
 @pytest.mark.linux
-def test_r30_a_stub_is_never_a_driver(world, no_driver):
+def test_a_stub_is_never_a_driver(world, no_driver):
     stubs = native.driver(world.toolkit("12.1") / "lib64" / "stubs", status=34).parent
     world.put_on("LIBRARY_PATH", stubs)
     assert codes(cd.diagnose(DRIVER)) == ["driver-missing"]

@@ -70,7 +70,7 @@ def test_the_inventory(world, no_driver):
         (f"{{}}{os.sep}bin", "bin folder"),
     ],
 )
-def test_r02_r50_a_bad_variable_is_a_warning_beside_a_load_failure(world, value, words):
+def test_a_bad_variable_is_a_warning_beside_a_load_failure(world, value, words):
     root = world.toolkit("11.8")
     world.setenv(CUDA_HOME=value.format(root))
     report = cd.diagnose(failed_load(world.unsearched()[0]))
@@ -90,7 +90,7 @@ def test_twins_that_disagree(world):
     assert "name different folders" in cd.env().to_text()
 
 
-def test_r18_r20_it_works_in_my_terminal(world):
+def test_it_works_in_my_terminal(world):
     (world.root / "env" / "conda-meta").mkdir(parents=True)
     world.put_on("PATH", native.printing(world.root / "other" / "bin" / "pip", "pip").parent)
     world.state["prefix"] = str(world.root / "env")
@@ -118,7 +118,7 @@ def test_the_root_is_chosen_in_torchs_order(world, compiler):
     assert chosen() == ("12.1", "chosen by CUDA_HOME")
 
 
-def test_r51_a_mismatch_is_fixed_also_in_torchs_cache(world, compiler):
+def test_a_mismatch_is_fixed_also_in_torchs_cache(world, compiler):
     old, right = world.toolkit("10.1"), world.toolkit("11.7")
     world.toolkit("12.1")
     world.torch("1.13.0", "11.7")
@@ -229,7 +229,7 @@ def test_the_stale_toolkit_case(world, compiler, start_kernel):
 
 
 @pytest.mark.windows
-def test_r52_visual_studio_is_found_through_vswhere(world):
+def test_visual_studio_is_found_through_vswhere(world):
     world.setenv(CUDA_HOME=world.toolkit("11.8", host_config=LIMITS))
     assert codes(cd.build()) == ["compiler-missing"] and "Build Tools" in cd.build().to_text()
     studio = world.root / "Microsoft Visual Studio" / "2022"

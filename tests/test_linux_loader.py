@@ -18,7 +18,7 @@ from .support.world import codes, errors, failed_load
 pytestmark = pytest.mark.linux
 
 
-def test_r19_editing_ld_library_path_does_nothing_and_the_lasting_forms_work(world, capsys):
+def test_editing_ld_library_path_does_nothing_and_the_lasting_forms_work(world, capsys):
     dependency = so(world.root / "it's a `folder`" / world.name("dep"))
     top = so(world.root / world.name("top"), [dependency.name])
     world.put_on("LD_LIBRARY_PATH", dependency.parent)
@@ -126,7 +126,7 @@ def _runtime_clash(world, first):
     return summary, fixes[0][0], new
 
 
-def test_r36_a_loaded_copy_names_who_brought_it_and_the_order_that_avoids_it(world):
+def test_a_loaded_copy_names_who_brought_it_and_the_order_that_avoids_it(world):
     summary, code, _ = _runtime_clash(world, "early")
     assert summary.startswith("early has already loaded") and code == "import needy\nimport early"
 
@@ -192,7 +192,7 @@ def test_aarch64_takes_only_its_own_files(world):
     assert report.ok and report.to_dict()["libraries"][1]["path"] == str(right)
 
 
-def test_r55_an_executable_stack_on_a_new_glibc(world):
+def test_an_executable_stack_on_a_new_glibc(world):
     top = so(world.root / world.name("top"), flags="-z execstack")
     world.state["glibc"] = (2, 36)
     assert cd.diagnose(top).ok

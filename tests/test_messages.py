@@ -1,4 +1,4 @@
-"""Recognising failures in text. R-numbers in test names stand for kinds of public bug report."""
+"""Recognising failures in text."""
 
 import io
 import os
@@ -258,7 +258,7 @@ AS_PASTED = {
 
 
 @pytest.mark.parametrize("form", AS_PASTED)
-def test_r05_r10_pasted_text_gives_the_same_result_in_any_form(world, form):
+def test_pasted_text_gives_the_same_result_in_any_form(world, form):
     _, dependency = world.unsearched()
     top = native.library(world.root / "Zoë" / world.name("provider"), [dependency.name])
     log = f"start\nFailed to load library {top} with error: {dependency.name}: cannot open shared object file\n"

@@ -61,7 +61,7 @@ def torch_extension(world, package, needs, cuda="12.1", pin="2.0.1"):
     world.record(package, "0.15", package, requires=[f"torch (=={pin})"])
 
 
-def test_r38_an_extension_built_for_another_torch(world):
+def test_an_extension_built_for_another_torch(world):
     torch_extension(world, "flash_attn", {C10: ["_ZN3c105ErrorC2Eold"]})
     report = cd.diagnose("flash_attn")
     assert codes(report) == ["package-mismatch"] and "asks for torch 2.0.1" in report.to_text()
@@ -83,7 +83,7 @@ def test_an_unrelated_error_in_a_gpu_package_is_not_blamed_on_the_driver(world):
     assert codes(cd.diagnose(failure(importlib.import_module, "torch"))) == ["not-recognised"]
 
 
-def test_r41_a_cpu_build_is_an_error_only_where_cuda_is_needed(world):
+def test_a_cpu_build_is_an_error_only_where_cuda_is_needed(world):
     torch_extension(world, "xformers", [C10_CUDA], cuda=None, pin="2.1.0")
     assert cd.diagnose("torch").ok and codes(cd.diagnose("torch"), "warning") == ["cpu-only-build"]
     assert codes(cd.diagnose(AssertionError("Torch not compiled with CUDA enabled"))) == [
@@ -122,7 +122,7 @@ def test_a_recorded_file_that_is_gone(world):
         "build_info = OrderedDict([('cuda_version', '11.2'), ('cudnn_version', '8')])",
     ],
 )
-def test_r08_r15_tensorflow_names_no_library_so_its_build_does(world, info):
+def test_tensorflow_names_no_library_so_its_build_does(world, info):
     world.package("tensorflow")
     native.write(world.site / "tensorflow" / "python" / "platform" / "build_info.py", info)
     stems = {
@@ -143,7 +143,7 @@ def test_r08_r15_tensorflow_names_no_library_so_its_build_does(world, info):
     assert set(named.findings[0].fixes[0]._files) == set(report.findings[0].fixes[0]._files)
 
 
-def test_r09_r23_ctranslate2_loads_cublas_by_name(world):
+def test_ctranslate2_loads_cublas_by_name(world):
     folder, cublas = world.package("ctranslate2"), name("cublas", 12)
     main = library(
         folder / ("ctranslate2.dll" if WINDOWS else "libctranslate2-ab.so.4"),
@@ -164,7 +164,7 @@ def test_r09_r23_ctranslate2_loads_cublas_by_name(world):
     assert ("PATH" if WINDOWS else "CDLL") in report.findings[0].fixes[0].code
 
 
-def test_r37_two_openmp_runtimes(world):
+def test_two_openmp_runtimes(world):
     file = "libiomp5md.dll" if WINDOWS else "libiomp5.so"
     for package in ("one", "two"):
         library(world.package(package) / file)
@@ -217,7 +217,7 @@ def test_advice_follows_the_cuda_version_in_any_distributions_name(world):
     assert finding.summary == f"thing needs {name('cudnn', 6)}, which is not installed."
 
 
-def test_r11_a_bundled_cudnn_needs_its_parts_also_after_the_import(world):
+def test_a_bundled_cudnn_needs_its_parts_also_after_the_import(world):
     bundled = f"cudnn64_9-{'a' * 32}.dll" if WINDOWS else "libcudnn-74a4c495.so.9.1.0"
     folder = world.package("thing", "from . import _core")
     library(folder / bundled)

@@ -93,7 +93,7 @@ def test_mxnet(world, no_driver):
 
 @pytest.mark.windows
 @pytest.mark.wheels("torch240")
-def test_r44_torch_2_4_0(world):
+def test_torch_2_4_0(world):
     world.use_wheels("torch240")
     script = """
     predicted = cd.diagnose("torch")
@@ -140,7 +140,7 @@ def test_onnxruntime_falls_back_without_an_exception(world, start_kernel, no_dri
 
 @pytest.mark.windows
 @pytest.mark.wheels("nvrtc")
-def test_r12_nvrtc_builtins(world):
+def test_nvrtc_builtins(world):
     script = """
     predicted = cd.diagnose(path)
     nvrtc = ctypes.CDLL(path)
@@ -177,7 +177,7 @@ def test_cudnn_aborts(world):
 
 @pytest.mark.linux
 @pytest.mark.wheels("cusparse", "old-nvjitlink")
-def test_r16_r27_nvjitlink(world):
+def test_nvjitlink(world):
     script = """
     report = cd.diagnose(failure("ctypes.CDLL(path)"))
     report.apply()

@@ -124,7 +124,7 @@ def test_no_folder_puts_an_older_runtime_ahead_of_a_working_one(tmp_path, model,
     assert [step[0] for step in steps(report)] == [action]
 
 
-def test_r32_an_old_msvcp140_that_another_package_loaded(tmp_path, model):
+def test_an_old_msvcp140_that_another_package_loaded(tmp_path, model):
     site = tmp_path / "site-packages"
     old = dll(
         site / "PyQt5" / "Qt5" / "bin" / "MSVCP140.dll",
@@ -149,12 +149,12 @@ def test_r32_an_old_msvcp140_that_another_package_loaded(tmp_path, model):
 @pytest.mark.parametrize(
     ("code", "words"), [(1455, "page file"), (4551, "policy"), (225, "antivirus"), (5, "denied")]
 )
-def test_r53_r54_windows_refused(tmp_path, model, code, words):
+def test_windows_refused(tmp_path, model, code, words):
     report = model(dll(tmp_path / "top.dll"), code)
     assert codes(report) == ["blocked"] and words in report.findings[0].summary
 
 
-def test_r60_error_193_names_the_damaged_dependency(tmp_path, model):
+def test_error_193_names_the_damaged_dependency(tmp_path, model):
     dll(tmp_path / "cublas64_11.dll", bits=32)
     assert errors(model(dll(tmp_path / "top.dll", ["cublas64_11.dll"]), 193)) == [
         ["bad-file", ["cublas64_11.dll"]]
@@ -178,14 +178,14 @@ def test_a_fault_that_could_not_give_the_error_is_only_a_warning(tmp_path, model
         ("python37.dll", "other than this one"),
     ],
 )
-def test_r48_runtimes_get_their_own_advice(tmp_path, model, name, words):
+def test_runtimes_get_their_own_advice(tmp_path, model, name, words):
     report = model(dll(tmp_path / "top.dll", [name]), 126)
     assert errors(report) == [["missing", [name]]] and words in report.to_text()
 
 
 @pytest.mark.windows
 class TestInThisProcess:
-    def test_r01_r03_r04_path_is_ignored_and_undo_takes_the_folder_out(self, world):
+    def test_path_is_ignored_and_undo_takes_the_folder_out(self, world):
         dependency = dll(world.root / "toolkit" / world.name("dep"))
         top = dll(world.root / "app" / world.name("top"), [dependency.name])
         world.put_on("PATH", dependency.parent)
