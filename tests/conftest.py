@@ -7,7 +7,7 @@ import pytest
 
 from ipy_cudadiag import loaders
 from ipy_cudadiag.api.changes import STATE
-from ipy_cudadiag.cuda import catalogue
+from ipy_cudadiag.knowledge import nvidia
 
 from .support import wheels
 from .support.native import WINDOWS, WINE
@@ -74,7 +74,7 @@ def world(tmp_path, monkeypatch):
             more = {"added": world.state.get("added", ()) + process.added}
             more = {} if "system_folder" in world.state else more  # a described machine
         else:
-            cache = {n: p for n, p in process.cache.items() if not catalogue.identify(n)}
+            cache = {n: p for n, p in process.cache.items() if not nvidia.identify(n)}
             hidden, more = {"root": str(tmp_path), "cache": cache, "startup_path": ""}, {}
         return dataclasses.replace(process, **{**hidden, **world.state, **more})
 

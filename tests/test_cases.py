@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from ipy_cudadiag.failures import messages
+from ipy_cudadiag.evidence import reader
 
 from .support import cases
 
@@ -26,5 +26,5 @@ def test_the_whole_report(world, case):
 
 def test_every_message_has_a_case():
     texts = [text for case in CASES for text in case.inputs]
-    cues = [row[0] for row in (*messages.LOADS, *messages.SYMPTOMS)]
+    cues = [row[0] for row in (*reader.LOADS, *reader.SYMPTOMS)]
     assert [cue for cue in cues if not any(cue in text for text in texts)] == []

@@ -3,7 +3,7 @@
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.cuda import catalogue
+from ipy_cudadiag.knowledge import nvidia
 
 from .support import native
 from .support.native import WINDOWS, library, name
@@ -29,7 +29,7 @@ DRIVER = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
     ],
 )
 def test_the_cuda_version_is_inferred_from_all_names_together(names, expected):
-    assert catalogue.describe(catalogue.built_for(names.split())) == expected
+    assert nvidia.describe(nvidia.built_for(names.split())) == expected
 
 
 def needing(world, *needs):

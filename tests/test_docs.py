@@ -5,10 +5,10 @@ import json
 import re
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.cuda.frameworks import BY_MODULE
-from ipy_cudadiag.failures import messages
+from ipy_cudadiag.evidence import reader
 from ipy_cudadiag.frontends import cli
 from ipy_cudadiag.frontends.extension import WORDS, CudaDiag
+from ipy_cudadiag.knowledge.frameworks import BY_MODULE
 from ipy_cudadiag.model import CODES, Diagnosis, Symptom
 
 from .support.world import PROJECT
@@ -69,9 +69,9 @@ def test_the_architecture_page_names_every_layer_and_framework():
 
 
 def test_every_symptom_has_a_meaning():
-    from ipy_cudadiag.diagnosis import hearsay
+    from ipy_cudadiag.rules import hearsay
 
-    for _, kind, _ in messages.SYMPTOMS:
+    for _, kind, _ in reader.SYMPTOMS:
         assert set(hearsay.confirming_codes(Symptom(kind, ""))) <= set(CODES)
 
 

@@ -236,11 +236,11 @@ def test_build_output_of_a_shell_command_is_read(run, world):
 
 
 STAGES = [
-    "failures.exceptions.read",
+    "evidence.exceptions.read",
     "loaders.current_process",
     "binaries.read",
-    "cuda.copies.Copies.of",
-    "diagnosis.plan.steps_for",
+    "machine.copies.Copies.of",
+    "solver.plan.steps_for",
     "views.text.render",
 ]
 

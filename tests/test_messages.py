@@ -7,7 +7,7 @@ import random
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.failures import messages, text
+from ipy_cudadiag.evidence import decoding, reader
 
 from .support import native
 from .support.native import WINDOWS
@@ -293,7 +293,7 @@ def test_text_without_a_failure_is_never_an_all_clear(world, log):
 
 def test_wide_and_narrow_writes_are_told_apart():
     wide = "Error in C:\\用户上\\a.dll\r\n"
-    assert text.decode(b"abc" + wide.encode("utf-16-le") + "é\n".encode()) == f"abc{wide}é\n"
+    assert decoding.decode(b"abc" + wide.encode("utf-16-le") + "é\n".encode()) == f"abc{wide}é\n"
 
 
 @pytest.mark.parametrize("shift", range(0, 60, 12))
@@ -303,7 +303,7 @@ def test_a_message_across_two_chunks_is_read_whole(shift):
         + b"OSError: libcublasLt.so.12: cannot open shared object file\n"
         + b"y\n" * 9000
     )
-    found = messages.read_pieces(text.chunks(io.BytesIO(log)))
+    found = reader.read_pieces(decoding.chunks(io.BytesIO(log)))
     assert [request.name for request in found.loads] == ["libcublasLt.so.12"]
 
 
@@ -328,8 +328,8 @@ def test_arbitrary_text_raises_nothing(world):
         data = log.encode(rng.choice(["utf-8", "utf-16-le"]), "surrogatepass")
         seen.add(
             bool(
-                messages.read(log, True).loads
-                or messages.read_pieces(text.chunks(io.BytesIO(data))).loads
+                reader.read(log, True).loads
+                or reader.read_pieces(decoding.chunks(io.BytesIO(data))).loads
             )
         )
         if index % 25 == 0:
@@ -356,7 +356,7 @@ def test_a_message_about_a_loaded_library_is_not_an_all_clear(world, message):
     [("8906", "8.9.6"), ("91002", "9.10.2"), ("8.1.0.", "8.1.0"), ("8, 9, 2)", "8.9.2")],
 )
 def test_each_spelling_of_a_cudnn_version(written, minimum):
-    (load,) = messages.read(
+    (load,) = reader.read(
         f"Found cuDNN version 8005, but JAX was built against version {written}"
     ).loads
     assert load.minimum == minimum

@@ -10,7 +10,7 @@ import socket
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.diagnosis import code
+from ipy_cudadiag.advice import code
 from ipy_cudadiag.model import Diagnosis, Finding, Fix, Library, Place, Search
 
 from .support import native

@@ -9,11 +9,11 @@ import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.api import questions
-from ipy_cudadiag.cuda.machine import Machine
-from ipy_cudadiag.diagnosis import failures
-from ipy_cudadiag.failures.outcomes import with_windows_code
+from ipy_cudadiag.evidence.loader_errors import with_windows_code
 from ipy_cudadiag.loaders.process import WindowsProcess
+from ipy_cudadiag.machine import Machine
 from ipy_cudadiag.model import Failure, LoadRequest
+from ipy_cudadiag.rules import failures
 
 from .support.native import WINE, dll, on_load
 from .support.world import codes, errors, failed_load, failure

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from ..model import Fix, FixError
 
 if TYPE_CHECKING:
-    from ..cuda.machine import Machine
     from ..fixes.live import Applied
     from ..fixes.store import Remembered
+    from ..machine import Machine
 
 
 class State:
@@ -26,8 +26,8 @@ STATE = State()
 
 
 def this_machine() -> Machine:
-    from ..cuda.machine import Machine
     from ..loaders import current_process
+    from ..machine import Machine
 
     return Machine(current_process())
 

@@ -6,7 +6,7 @@ from typing import Iterable, Sequence
 
 from .. import limits
 from ..disk import basename
-from ..failures import exceptions, messages
+from ..evidence import exceptions, reader
 from ..model import Failure, LoadRequest
 from . import questions
 from .report import Report
@@ -18,7 +18,7 @@ def report_on(
     """`tried` holds every failed load, also the one that `error` may stand for."""
     raised = exceptions.read(error) if error else Failure()
     try:
-        printed = messages.read_pieces(output)
+        printed = reader.read_pieces(output)
     except limits.LimitError as limit:
         print(f"cudadiag: the output was not read. {limit}")
         printed = Failure()

@@ -7,9 +7,9 @@ import sys
 from typing import BinaryIO, Callable
 
 from .. import limits
-from ..cuda.machine import Machine
-from ..diagnosis import combine, targets, variables
+from ..machine import Machine
 from ..model import CODES, SEVERITIES, Diagnosis, Failure, Finding, Fix
+from ..rules import check, combine, variables
 from .changes import STATE, this_machine
 from .report import Report
 
@@ -32,26 +32,26 @@ def diagnose(target: BaseException | str | os.PathLike[str]) -> Report:
     name = os.fsdecode(target)
     if not name.strip() or "\0" in name:
         raise ValueError(f"{name!r} is not a path or a name")
-    return ask(lambda machine: targets.check(machine, name))
+    return ask(lambda machine: check.check(machine, name))
 
 
 def explain(text: str | bytes) -> Report:
     """Diagnose from error or build output, which may come from another machine."""
     import io
 
-    from ..failures import messages
+    from ..evidence import reader
 
     if isinstance(text, bytes):
         return explain_file(io.BytesIO(text))
     if not isinstance(text, str):
         raise TypeError(f"explain() takes text, not {type(text).__name__}")
-    return _explained(lambda: messages.read(text, pasted=True))
+    return _explained(lambda: reader.read(text, pasted=True))
 
 
 def explain_file(file: BinaryIO) -> Report:
-    from ..failures import messages, text
+    from ..evidence import decoding, reader
 
-    return _explained(lambda: messages.read_pieces(text.chunks(file), pasted=True))
+    return _explained(lambda: reader.read_pieces(decoding.chunks(file), pasted=True))
 
 
 def _explained(read: Callable[[], Failure]) -> Report:
@@ -66,21 +66,21 @@ def _explained(read: Callable[[], Failure]) -> Report:
 
 def env() -> Report:
     """What is installed, and whether this machine can serve it."""
-    from ..diagnosis import environment
+    from ..rules import environment
 
     return ask(environment.diagnose)
 
 
 def build(*, try_compile: bool = False) -> Report:
     """Which toolchain a CUDA build started from here would use, and whether it would work."""
-    from ..diagnosis import building
+    from ..rules import building
 
     return ask(lambda machine: building.diagnose(machine, try_compile))
 
 
 def of_exception(error: BaseException, failure: Failure | None = None) -> Report | None:
     """`failure` is what is known of it, if that is more than the exception tells."""
-    from ..failures import exceptions
+    from ..evidence import exceptions
 
     # Kept on the exception, because only its identity tells it from a repeat after the fix.
     offered = vars(error).get(_OFFERED, set())
@@ -94,7 +94,7 @@ def of_failure(failure: Failure, offered: set[tuple[str, ...]] | None = None) ->
     """None if it is not about a native library. `offered` collects the steps that would cure it."""
     if not (failure.loads or failure.symptoms or failure.importing):
         return None
-    from ..diagnosis import failures
+    from ..rules import failures
 
     cures = set() if offered is None else offered
 

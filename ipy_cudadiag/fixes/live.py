@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from .. import binaries
-from ..failures.exceptions import is_extension, leftovers
+from ..evidence.exceptions import is_extension, leftovers
 from ..model import Fix, FixError, Step
 
 _TORCH_BUILDER = "torch.utils.cpp_extension"

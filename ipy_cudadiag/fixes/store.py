@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from typing import Any, Iterator, NamedTuple, Sequence, get_args, get_type_hints
 
 from .. import config, disk
-from ..cuda.machine import Machine
-from ..diagnosis import code
-from ..failures import text
+from ..advice import code
+from ..evidence import decoding
+from ..machine import Machine
 from ..model import Fix, FixError, Step
 
 FORMAT = 1
@@ -55,7 +55,9 @@ def _read(path: str) -> dict[str, Any]:
     damaged = FixError(f"{path} is damaged, and was left as it is. Mend or delete it.")
     try:
         encoding = json.detect_encoding(data)
-        content = json.loads(text.decode(data) if encoding == "utf-8" else data.decode(encoding))
+        content = json.loads(
+            decoding.decode(data) if encoding == "utf-8" else data.decode(encoding)
+        )
         if content["format"] > FORMAT:
             raise FixError(
                 f"{path} is from a newer ipy_cudadiag, and was left as it is. Upgrade to use it."

@@ -25,11 +25,11 @@ from typing import Any, Sequence, TextIO
 from .. import config
 from ..api import changes, observe, questions
 from ..api.report import Report
-from ..cuda.machine import Machine
-from ..diagnosis import crashes
-from ..failures import capture, messages, watch
+from ..evidence import capture, reader, watch
 from ..loaders import current_process
+from ..machine import Machine
 from ..model import Diagnosis
+from ..rules import crashes
 
 
 def _outputs(folder: str) -> list[str]:
@@ -71,7 +71,7 @@ def run(code: str | None, arguments: Sequence[str], stdout: TextIO) -> Report:
         if diagnosis and (status == expected or not diagnosis.ok):
             return Report(diagnosis)
         process, loading = _collect(folder, "state") or (current_process(), "")
-        printed = messages.read_pieces(capture.read_files(_outputs(folder)))
+        printed = reader.read_pieces(capture.read_files(_outputs(folder)))
         return questions.ask(
             lambda machine: crashes.diagnose(machine, printed, loading, status), Machine(process)
         )

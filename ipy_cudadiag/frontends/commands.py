@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 
 from ..api import changes, questions
 from ..api.report import Report, last_report
-from ..failures import exceptions
+from ..evidence import exceptions
 from ..model import FixError
 from ..views import text
 from ..views.common import plain

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 from IPython.display import display
 
-from ..cuda.frameworks import BY_MODULE
+from ..knowledge.frameworks import BY_MODULE
 from .progress import progress
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Session:
             any(map(self._warn_early, imported))
 
     def examine(self, error: BaseException) -> Report | None:
-        from ..failures import exceptions
+        from ..evidence import exceptions
 
         failure = exceptions.read(error)
         if not (failure.loads or failure.symptoms or failure.importing):

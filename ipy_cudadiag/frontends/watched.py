@@ -7,8 +7,8 @@ from typing import Any
 
 from ..api import observe
 from ..api.report import Report
-from ..failures.capture import Capture
-from ..failures.watch import LoadWatcher
+from ..evidence.capture import Capture
+from ..evidence.watch import LoadWatcher
 from ..model import Fix, FixError
 from ..views.common import plain
 from .extension import Harmless

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.api.changes import this_machine
-from ipy_cudadiag.diagnosis import loads
 from ipy_cudadiag.model import LoadRequest
+from ipy_cudadiag.rules import loads
 
 WINDOWS = sys.platform == "win32"
 case, fix_number = json.loads(sys.argv[1]), int(sys.argv[2])

@@ -1,0 +1,1 @@
+"""What to install, and the command or code that does it."""

@@ -1,1 +1,0 @@
-"""Small rules: facts in, findings out."""

@@ -1,0 +1,160 @@
+"""Reads an exception. What it returns holds no frames: those can pin GPU memory."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import FrameType
+from typing import Iterable, Iterator
+
+from ..disk import basename
+from ..model import OWN_FOLDER, RESTRICTED, STANDARD, Failure, LoadRequest, Symptom
+from . import loader_errors, reader
+
+_DELAYED_LOAD_FAILED = 0xC06D007E
+
+
+def read(error: BaseException) -> Failure:
+    loads: list[LoadRequest] = []
+    symptoms: list[Symptom] = []
+    importing: list[str] = []
+    for link in _chain(error):
+        importing[:0] = filter(None, map(module_being_imported, frames(link)))
+        if request := direct(link):
+            loads.append(request)
+        elif isinstance(link, OSError) and _winerror(link) & 0xFFFFFFFF == _DELAYED_LOAD_FAILED:
+            symptoms.append(Symptom("delayed-load", _text(link)))
+        else:
+            clues = reader.read(_text(link) + _launched_program(link))
+            # A wrapper repeats its cause's message, and knows less than the cause.
+            loads += [load for load in clues.loads if not _repeats(load, loads)]
+            symptoms += clues.symptoms
+    importing = [name for name in dict.fromkeys(importing) if name not in sys.modules]
+    return Failure(
+        tuple(dict.fromkeys(loads)),
+        tuple(dict.fromkeys(symptoms)),
+        tuple(importing),
+        half_loaded=any(map(is_extension, leftovers(importing))),
+    )
+
+
+def module_being_imported(frame: FrameType) -> str:
+    name = frame.f_globals.get("__name__")
+    at_top_level = frame.f_code.co_name == "<module>" and frame.f_globals.get("__spec__")
+    return name if at_top_level and isinstance(name, str) and name != "__main__" else ""
+
+
+def leftovers(packages: Iterable[str]) -> list[str]:
+    """The submodules that stay behind when the import of their package fails."""
+    prefixes = tuple(f"{name}." for name in packages if name not in sys.modules)
+    return [name for name in list(sys.modules) if name.startswith(prefixes)]
+
+
+def is_extension(module: str) -> bool:
+    file = getattr(sys.modules[module], "__dict__", {}).get("__file__")
+    return isinstance(file, str) and file.endswith((".pyd", ".so"))
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """Causes first. `raise ... from None` hides its context, but keeps it."""
+    chain, seen = [error], {id(error)}
+    for link in chain:
+        group = getattr(link, "exceptions", ())
+        for other in (link.__cause__, link.__context__, *(group if type(group) is tuple else ())):
+            if isinstance(other, BaseException) and id(other) not in seen and len(chain) < 100:
+                seen.add(id(other))
+                chain.append(other)
+    return chain[::-1]
+
+
+def frames(error: BaseException) -> Iterator[FrameType]:
+    traceback = error.__traceback__
+    while traceback:
+        yield traceback.tb_frame
+        traceback = traceback.tb_next
+
+
+def _text(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:
+        return ""
+    for output in (vars(error).get("output"), vars(error).get("stderr")):  # of a child process
+        if isinstance(output, (str, bytes)):
+            text += "\n" + (output if isinstance(output, str) else output.decode(errors="replace"))
+    return text
+
+
+def _winerror(error: OSError) -> int:
+    return getattr(error, "winerror", None) or 0
+
+
+def _repeats(load: LoadRequest, known: list[LoadRequest]) -> bool:
+    names = {name for k in known for name in (basename(k.name), k.culprit)}
+    return basename(load.name) in names or (load.module and bool(known))
+
+
+def _launched_program(error: BaseException) -> str:
+    """On Windows, the error for a program that is not there does not name it."""
+    for frame in frames(error) if isinstance(error, FileNotFoundError) else ():
+        # Not always the last frame: debuggers wrap the call that it makes.
+        if frame.f_code.co_name == "_execute_child":
+            command = frame.f_locals.get("args")
+            program = command[0] if isinstance(command, list) else command
+            return f"\nNo such file or directory: {program}"
+    return ""
+
+
+def direct(error: BaseException) -> LoadRequest | None:
+    """The load, if the loader itself raised this exception."""
+    if isinstance(error, ImportError):
+        return _import(error)
+    if not isinstance(error, OSError):
+        return None
+    for frame in frames(error):
+        module = frame.f_globals.get("__name__")
+        if module == "ctypes" and frame.f_code.co_name in ("__init__", "_load_library"):
+            last = frame.f_locals
+            if frame is list(frames(error))[-1] and last.get("name"):
+                return _ctypes(error, frame)
+        elif module == "cffi.api" and frame.f_code.co_name == "_load_backend_lib":
+            return _cffi(error, frame.f_locals.get("name"))
+    return None
+
+
+def _import(error: ImportError) -> LoadRequest | None:
+    message, path = _text(error), error.path
+    if not isinstance(path, str) or not path.endswith((".pyd", ".so")):
+        return None
+    request = LoadRequest(os.path.abspath(path), message=message)
+    if message.startswith("DLL load failed"):  # CPython's own words, never translated
+        code = loader_errors.windows_code(message.partition(": ")[2] or message)
+        return loader_errors.with_windows_code(request, code)
+    if path.endswith(".pyd") or message.startswith(("cannot import name", "dynamic module")):
+        return None
+    return loader_errors.with_dlerror(request, message)
+
+
+def _ctypes(error: OSError, frame: FrameType) -> LoadRequest:
+    local = frame.f_locals
+    name = os.fsdecode(getattr(local.get("self"), "_name", None) or local["name"])
+    request = LoadRequest(name, message=_text(error))
+    if sys.platform != "win32":
+        return loader_errors.with_dlerror(request, request.message)
+    flags = local.get("winmode" if frame.f_code.co_name == "_load_library" else "mode")
+    request = request._replace(flags=flags if isinstance(flags, int) else None)
+    return loader_errors.with_windows_code(request, _winerror(error) or 126)
+
+
+def _cffi(error: OSError, name: object) -> LoadRequest | None:
+    if not isinstance(name, str):
+        return None
+    found = reader.read(_text(error)).loads
+    # For a name without a dot, cffi on Windows asks only find_library, which searches PATH.
+    request = found[0] if found else LoadRequest(name, outcome="not-found", message=_text(error))
+    if sys.platform != "win32":
+        backend = getattr(sys.modules.get("_cffi_backend"), "__file__", "")
+        return request._replace(callers=(backend,) if backend else ())
+    version = getattr(sys.modules.get("cffi"), "__version_info__", ())
+    by_path = basename(request.name) != request.name and version >= (1, 17)
+    return request._replace(flags=RESTRICTED | OWN_FOLDER if by_path else STANDARD)

@@ -1,0 +1,1 @@
+"""Data only: NVIDIA's libraries, other runtimes, support tables and the frameworks."""

@@ -1,0 +1,153 @@
+"""The usual suspects that are not CUDA, and where each really comes from."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .nvidia import TORCH_FILES
+
+REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
+
+
+class Runtime(NamedTuple):
+    files: str  # a pattern
+    what: str  # ends the sentence "It is ..."
+    cure: str = ""  # if no package provides it
+    pip: str = ""
+    conda: str = ""
+    needed_by: str = ""  # only for this distribution, as name==version
+    title: str = "it"  # ends the sentence "Install ..."
+    optional: bool = False  # packages try it, and go on without it
+
+
+RUNTIMES = (
+    Runtime(
+        r"libomp140\.x86_64\.dll",
+        "an OpenMP runtime that torch 2.4.0 left out by mistake; the Visual C++ Redistributable "
+        "does not have it",
+        "Upgrade to torch 2.4.1, which does not need it",
+        pip="torch==2.4.1",
+        needed_by="torch==2.4.0",
+    ),
+    Runtime(
+        r"libomp140d?\.\w+\.dll",
+        "an OpenMP runtime that comes only with Visual Studio; the Visual C++ Redistributable "
+        "does not have it",
+        "Use another release of the package, or install the Visual Studio Build Tools with "
+        '"Desktop development with C++".',
+    ),
+    Runtime(
+        r"(vcruntime140(_1|_threads)?|msvc[pr]\d+(_\d)?|concrt140|vcomp\d+|ucrtbase)d(_\w+)?\.dll",
+        "a debug runtime of Visual C++, which Microsoft does not distribute on its own",
+        "This is a debug build. Get a release build of the package, or build it again as Release.",
+    ),
+    Runtime(
+        r"(vcruntime|msvcp|concrt|vcomp|vccorlib|mfc)140\w*\.dll",
+        "part of the Microsoft Visual C++ Redistributable",
+        f"Install the latest Visual C++ Redistributable from Microsoft: {REDISTRIBUTABLE}",
+    ),
+    *(
+        Runtime(
+            rf"(msvcr|msvcp|vcomp){number}\.dll",
+            f"part of the Microsoft Visual C++ {year} Redistributable; newer ones do not have it",
+            f"Install the Visual C++ {year} Redistributable (x64) from Microsoft: "
+            "https://learn.microsoft.com/cpp/windows/latest-supported-vc-redist",
+        )
+        for number, year in ((120, 2013), (110, 2012), (100, 2010), (90, 2008))
+    ),
+    Runtime(
+        r"(mf|mfplat|mfreadwrite|mfcore|evr)\.dll",
+        "part of Media Foundation, which the N and Server editions of Windows leave out",
+        'Add the "Media Feature Pack" under Settings > Apps > Optional features (on Windows '
+        'Server, the feature "Media Foundation"), then restart the computer.',
+    ),
+    Runtime(r"libiomp5md\.dll|libiomp5\.so", "Intel's OpenMP runtime", pip="intel-openmp"),
+    *(
+        Runtime(
+            rf"(lib)?mkl_\w+({ending})", "part of Intel MKL", pip=f"mkl{pin}", conda=f"mkl{pin}"
+        )
+        for ending, pin in (
+            (r"\.dll|\.so", "<2021"),
+            (r"\.1\.dll|\.so\.1", "==2021.*"),
+            (r"\.2\.dll|\.so\.2", ">=2022,<2026"),
+            (r"\.3\.dll|\.so\.3", ">=2026"),
+        )
+    ),
+    Runtime(
+        r"zlibwapi\.dll",
+        "a build of zlib that cuDNN 8.3 to 8.9 need and do not include",
+        "Install zlib as NVIDIA's cuDNN installation guide describes, or use a cuDNN that does "
+        "not need it, such as version 8.9.4.25 from pip.",
+        conda="libzlib-wapi",
+    ),
+    Runtime(
+        r"python[23]\d+\.dll|libpython[23]\.\d+\w?\.so[\d.]*",
+        "the core of a Python other than this one",
+        "Reinstall the package with this Python, or use a kernel of the "
+        "Python that it was built for.",
+    ),
+    Runtime(
+        TORCH_FILES,
+        "part of torch, whose files differ from one version and build to another",
+        "Install the torch that the package was made for, and import torch first.",
+    ),
+    Runtime(
+        r"(lib)?(av(util|codec|format|device|filter)|sw(scale|resample))(-\d+\.dll|\.so\.\d+)",
+        "part of FFmpeg, which reads video and audio",
+        "Install FFmpeg with its shared libraries, in a version that the package supports. On "
+        'Windows that is a "shared" build, with its bin folder on PATH; on Ubuntu: apt install '
+        "ffmpeg",
+        conda="ffmpeg",
+        title="FFmpeg",
+        optional=True,
+    ),
+    Runtime(r"tbb12\.dll|libtbb\.so\.12", "Intel's threading library", pip="tbb", conda="tbb"),
+    *(
+        Runtime(
+            files,
+            what,
+            f"Install it with the system's package manager; on Ubuntu: apt install {deb}",
+        )
+        for files, what, deb in (
+            (r"libGL\.so\.1", "OpenGL, which servers and containers often lack", "libgl1"),
+            (r"libg(lib|thread)-2\.0\.so\.0", "part of GLib", "libglib2.0-0"),
+            (r"libgomp\.so\.1", "GCC's OpenMP runtime", "libgomp1"),
+            (r"libz\.so\.1", "zlib, a compression library", "zlib1g"),
+        )
+    ),
+    Runtime(
+        r"libstdc\+\+\.so\.6",
+        "the C++ runtime",
+        "Update the system's libstdc++, or use an older release of the package.",
+        conda="libstdcxx-ng",
+    ),
+    Runtime(
+        r"lib[cm]\.so\.6",
+        "the system's C library, which cannot be upgraded on its own",
+        "Use a release of the package that was built for an older Linux, or a newer Linux.",
+    ),
+)
+
+
+# Symbols that a runtime has dropped. Nothing in the files links them to it.
+DROPPED = (
+    Runtime(
+        r"iJIT_\w+",
+        "a function that Intel MKL dropped in version 2024.1",
+        "Use an MKL older than 2024.1, or the package's build from pip.",
+        conda="mkl<2024.1",
+        title="an older MKL",
+    ),
+)
+
+
+def of_symbol(symbol: str) -> Runtime | None:
+    return next((row for row in DROPPED if re.match(row.files, symbol)), None)
+
+
+def identify(name: str, needed_by: str = "") -> Runtime | None:
+    for runtime in RUNTIMES:
+        if runtime.needed_by in ("", needed_by) and re.fullmatch(runtime.files, name, re.I):
+            return runtime
+    return None

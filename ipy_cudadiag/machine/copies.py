@@ -1,0 +1,96 @@
+"""Finds the copies of a library that are on this machine, wherever they are."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Iterable
+
+from .. import binaries
+from ..binaries import Binary
+from ..disk import Disk, basename
+from ..knowledge import nvidia
+from ..loaders.process import LinuxProcess, Process
+from ..model import Place
+from . import driver
+from .packages import NATIVE, Packages
+
+IN_PACKAGE = "the package "  # starts the rule of a copy that is another package's own
+
+
+class Copies:
+    """Starts with `places`. The insides of all packages cost more to list, and come last."""
+
+    def __init__(
+        self, process: Process, disk: Disk, packages: Packages, places: Iterable[Place]
+    ) -> None:
+        self._process = process
+        self._disk = disk
+        self._unread: Packages | None = packages
+        self._folders: set[str] = set()
+        self._index: dict[str, dict[str, str]] = {}  # name -> path -> how it was found
+        self.look_in(places)
+        for paths in process.cache.values() if isinstance(process, LinuxProcess) else ():
+            for path in paths:
+                self._add(path, "the system's library cache")
+        beside = [path for path in process.loaded if nvidia.identify(basename(path))]
+        self.look_in(Place(os.path.dirname(path), f"beside {basename(path)}") for path in beside)
+
+    def _add(self, path: str, rule: str) -> None:
+        name = self._disk.key(basename(path))
+        # libx.so.1.2 may be all that there is of libx.so.1.
+        for end in re.finditer(r"(?<=\d)\.(?=[\d.]+$)|$", name):
+            self._index.setdefault(name[: end.start()], {}).setdefault(path, rule)
+
+    def look_in(self, places: Iterable[Place]) -> None:
+        new = [place for place in places if place.folder not in self._folders]
+        self._disk.prefetch(place.folder for place in new)
+        for folder, rule in new:
+            if folder not in self._folders:
+                self._folders.add(folder)
+                for name in filter(NATIVE.search, self._disk.listing(folder).values()):
+                    self._add(os.path.join(folder, name), rule)
+
+    def look_in_packages(self) -> bool:
+        """False if that was done before."""
+        packages, self._unread = self._unread, None
+        for path, name in packages.natives() if packages else ():
+            self._add(path, IN_PACKAGE + name)
+        return packages is not None
+
+    def of(self, name: str) -> list[tuple[Binary, str]]:
+        """The files found so far that could stand for `name`, with how each was found."""
+        key = self._disk.key(name)
+        found: dict[object, tuple[Binary, str]] = {}
+        listed = self._index.get(key, {}).items()
+        for path, rule in sorted(listed, key=lambda pair: len(basename(pair[0]))):  # links first
+            binary = binaries.read(path, self._process.system)
+            if binary and key in (self._disk.key(basename(path)), binary.soname):
+                file = path.lower() if self._disk.ignore_case else binary.stamp[:2] or path
+                found.setdefault(file, (binary, rule))
+        return list(found.values())
+
+    def all_of(self, name: str) -> list[tuple[Binary, str]]:
+        self.look_in_packages()
+        return self.of(name)
+
+    def named_like(self, pattern: str) -> list[str]:
+        self.look_in_packages()
+        return list(filter(re.compile(pattern, re.IGNORECASE).match, self._index))
+
+    def other_versions(self, name: str) -> list[Binary]:
+        """Working copies of the same NVIDIA library under another version number."""
+        wanted = nvidia.identify(name)
+        if not wanted:
+            return []
+        return [
+            binary
+            for other in self.named_like(f"(lib)?{re.escape(wanted.stem)}")
+            if (known := nvidia.identify(other))
+            and known.stem == wanted.stem
+            and (known.number or known.component is nvidia.TENSORRT)
+            and not f"{known.number}.".startswith(f"{wanted.number}.")
+            and not (known.number and wanted.number.startswith(f"{known.number}."))
+            for binary, _ in self.of(other)
+            if not binary.defect and not driver.is_stub(binary.path)
+        ]

@@ -1,0 +1,161 @@
+"""The toolchain that a CUDA build started from this process would use."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from .. import limits
+from ..disk import basename, numbers, read_text
+from ..knowledge import support
+from ..loaders.process import LinuxProcess
+from . import Machine, tools
+from .installs import INCLUDES, Toolkit
+
+TORCH_CACHE = "torch.utils.cpp_extension.CUDA_HOME"
+_VSWHERE = (
+    "-all -prerelease -products * -requires Microsoft.VisualStudio.Component.VC.Tools.x86.x64"
+)
+
+
+class Compiler(NamedTuple):
+    path: str
+    version: str  # as people write it
+    number: int  # as host_config.h compares it: _MSC_VER or __GNUC__; 0 if not known
+    found_by: str
+
+
+def chosen_root(machine: Machine) -> tuple[str, str]:
+    """The CUDA root and what chose it, in torch's order. Like torch, it checks nothing."""
+    process = machine.process
+    if process.torch_root is not None:
+        return process.torch_root, TORCH_CACHE
+    for variable in ("CUDA_HOME", "CUDA_PATH"):
+        if process.environ.get(variable):
+            return process.environ[variable], variable
+    if nvcc := machine.installs.program("nvcc"):
+        return os.path.dirname(os.path.dirname(nvcc)), "nvcc on PATH"
+    if isinstance(process, LinuxProcess):
+        roots = machine.disk.glob(process.root, "usr/local/cuda")
+    else:  # the first by name, not the best: v10.0 comes before v9.2
+        roots = sorted(root for root in machine.installs.default_roots() if "." in basename(root))
+    return (roots[0], "the usual install folder") if roots else ("", "")
+
+
+def finds_headers(machine: Machine, root: str) -> bool:
+    """Whether the host compiler would find CUDA's headers in a build with this root."""
+    process = machine.process
+    folders = [os.path.join(root, folder) for folder in INCLUDES]
+    for variable in ("CUDA_INC_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "INCLUDE"):
+        folders += process.folders(variable)
+    if isinstance(process, LinuxProcess):
+        folders += machine.installs.glob(process.root, "usr/include usr/local/include")
+    return any(machine.disk.find(os.path.normpath(folder), "cuda.h") for folder in folders)
+
+
+def ask_nvcc(toolkit: Toolkit) -> tuple[Toolkit, str]:
+    """The toolkit with the version that its nvcc reports, and why nvcc does not run, if so."""
+    result = tools.run([toolkit.nvcc, "--version"])
+    if release := re.search(r"release (\d+\.\d+)", result.output):
+        return toolkit._replace(version=release[1]), ""
+    if result.status == 0:
+        return toolkit, ""
+    return toolkit, result.output.strip()[-300:] or f"it ended with exit code {result.status}"
+
+
+def supported_compilers(machine: Machine, toolkit: Toolkit) -> tuple[int, int] | None:
+    """The range of Compiler.number that the toolkit accepts."""
+    headers = machine.installs.glob(toolkit.root, "include/crt/host_config.h include/host_config.h")
+    text = "\n".join(map(read_text, headers))
+    if machine.windows:
+        if test := re.search(
+            r"#\s*if\s+_MSC_VER\s*<\s*(\d+)\s*\|\|\s*_MSC_VER\s*>(=?)\s*(\d+)", text
+        ):
+            return int(test[1]), int(test[3]) - bool(test[2])
+    elif test := re.search(r"#\s*if\s+__GNUC__\s*>\s*(\d+)[^\n]*\s*#\s*error", text):
+        return 0, int(test[1])
+    return (
+        support.compiler_range(numbers(toolkit.version), machine.windows)
+        if toolkit.version
+        else None
+    )
+
+
+def _describe(machine: Machine, path: str, found_by: str) -> Compiler:
+    if machine.windows:
+        # The folder tells without running it. The banner is translated, but not its numbers.
+        match = re.search(r"\\MSVC\\14\.(\d\d)\.", path.replace("/", "\\"), re.IGNORECASE)
+        if match:
+            return Compiler(path, f"19.{match[1]}", 1900 + int(match[1]), found_by)
+        match = re.search(r"\b(1[6-9]|2\d)\.(\d\d)\.\d+", tools.run([path]).output)
+        version, number = (f"{match[1]}.{match[2]}", int(match[1] + match[2])) if match else ("", 0)
+        return Compiler(path, version, number, found_by)
+    banner = tools.run([path, "--version"]).output.partition("\n")[0]
+    match = re.search(r"(\d+)\.\d+\.\d+", banner.rpartition(")")[2]) or re.search(
+        r"(\d+)\.\d+", banner
+    )
+    number = int(match[1]) if match and "clang" not in banner else 0
+    return Compiler(path, match[0] if match else "", number, found_by)
+
+
+def chosen_compiler(machine: Machine) -> Compiler | None:
+    """The host compiler that nvcc would run."""
+    process, installs = machine.process, machine.installs
+    if machine.windows:
+        path = installs.program("cl")
+        return _describe(machine, path, "PATH") if path else None
+    for variable in ("CC", "NVCC_CCBIN"):  # torch hands CC to nvcc
+        if words := process.environ.get(variable, "").split():
+            name = (
+                process.environ[variable]
+                if os.path.exists(process.environ[variable])
+                else words[-1]
+            )
+            if os.path.isdir(name):
+                name = os.path.join(name, "gcc")
+            folder = [process.absolute(os.path.dirname(name))] if "/" in name else []
+            path = installs.program(basename(name), *folder)
+            return _describe(machine, path, variable) if path else None
+    path = installs.program("gcc")
+    return _describe(machine, path, "PATH") if path else None
+
+
+def installed_compilers(machine: Machine) -> list[Compiler]:
+    """The others that a build could use, newest first."""
+    installs = machine.installs
+    if not machine.windows:
+        paths = [
+            p for folder in machine.process.folders("PATH") for p in installs.glob(folder, "gcc*")
+        ]
+        versioned = {os.path.realpath(p): p for p in paths if re.search(r"/gcc(-\d+)?$", p)}
+        found = [_describe(machine, path, "PATH") for path in versioned.values()]
+    else:
+        programs = machine.process.environ.get("PROGRAMFILES(X86)", "")
+        vswhere = installs.program(
+            "vswhere", os.path.join(programs, "Microsoft Visual Studio", "Installer")
+        )
+        vswhere = vswhere or installs.program("vswhere")
+        query = [vswhere, *_VSWHERE.split(), "-property", "installationPath", "-utf8"]
+        studios = tools.run(query).output.splitlines() if vswhere else []
+        found = [
+            _describe(machine, path, "vswhere")
+            for studio in studios
+            for path in installs.glob(studio.strip(), "VC/Tools/MSVC/*/bin/Hostx64/x64/cl.exe")
+        ]
+    return sorted(found, key=lambda compiler: -compiler.number)
+
+
+def try_compile(machine: Machine, nvcc: str, compiler: Compiler | None) -> tools.Result:
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="cudadiag-") as folder:
+        with open(os.path.join(folder, "probe.cu"), "w", encoding="ascii") as source:
+            source.write("#include <cuda_runtime.h>\n__global__ void one(float *x) { *x = 1; }\n")
+        command = [nvcc, "-c", "probe.cu", "-o", "probe.o"]
+        if compiler and compiler.found_by != "PATH":
+            command += [
+                "-ccbin",
+                os.path.dirname(compiler.path) if machine.windows else compiler.path,
+            ]
+        return tools.run(command, limits.COMPILE_SECONDS, folder)

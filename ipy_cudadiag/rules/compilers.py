@@ -1,0 +1,79 @@
+"""Whether the host compiler is there, and one that the toolkit accepts."""
+
+from __future__ import annotations
+
+import os
+
+from ..advice import advice
+from ..machine import Machine, toolchain
+from ..machine.installs import Toolkit
+from ..machine.toolchain import Compiler
+from ..model import Finding, Fix, Step
+from . import variables
+
+_BUILD_TOOLS = "https://visualstudio.microsoft.com/visual-cpp-build-tools/"
+
+
+def suits(machine: Machine, compiler: Compiler | None, toolkit: Toolkit | None) -> bool:
+    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
+    return compiler is not None and (
+        not span or not compiler.number or span[0] <= compiler.number <= span[1]
+    )
+
+
+def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
+    if machine.windows:
+        steps = [Step("prepend-path", os.path.dirname(compiler.path))]
+        return variables.setting(f"Put cl.exe {compiler.version} on PATH", steps, [compiler.path])
+    folder, name = os.path.split(compiler.path)
+    steps = [Step("set", compiler.path, variable) for variable in ("CC", "NVCC_CCBIN")]
+    if cxx := machine.installs.program(name.replace("gcc", "g++"), folder):
+        steps += [Step("set", cxx, variable) for variable in ("CXX", "CUDAHOSTCXX")]
+    return variables.setting(f"Build with gcc {compiler.version}", steps, [compiler.path])
+
+
+def _install(machine: Machine, newest: int | None) -> tuple[Fix, ...]:
+    if machine.windows:
+        toolset = f", with the toolset MSVC 14.{newest - 1900:02} or older" if newest else ""
+        what = f'the Visual Studio Build Tools, "Desktop development with C++"{toolset}'
+        return (Fix(f"Install {what}: {_BUILD_TOOLS}"),)
+    version = f" {newest} or older" if newest else ""
+    return (
+        *advice.install(machine, "Install gcc", [], [f"gxx={newest}" if newest else "gxx"]),
+        Fix(f"Install gcc and g++{version} with the system's package manager."),
+    )
+
+
+def _accepted(machine: Machine, oldest: int, newest: int) -> str:
+    if not machine.windows:
+        return f"up to version {newest}"
+    return f"{f'{oldest / 100:.2f}' if oldest >= 1900 else 'up'} to {newest / 100:.2f}"
+
+
+def finding(
+    machine: Machine, chosen: Compiler | None, others: list[Compiler], toolkit: Toolkit | None
+) -> Finding:
+    """For a `chosen` compiler that does not suit."""
+    name = "cl.exe" if machine.windows else "gcc"
+    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
+    good = [other for other in others if suits(machine, other, toolkit)][:3]
+    fixes = tuple(_use_compiler(machine, compiler) for compiler in good)
+    fixes = fixes or _install(machine, span[1] if span else None)
+    refused = chosen or (others[0] if others and not good else None)
+    if refused and span and toolkit:
+        age = "old" if refused.number < span[0] else "new"
+        summary = f"{name} {refused.version} is too {age} for CUDA {toolkit.version}."
+        evidence = (
+            f"That toolkit accepts {name} {_accepted(machine, *span)}.",
+            f"The compiler is {refused.path}, found through {refused.found_by}.",
+        )
+        return Finding("compiler-unsupported", "error", summary, (), evidence, fixes)
+    if good:
+        summary = f"A C++ compiler is installed, but a build started here would not find {name}."
+        evidence = (
+            f"It is {good[0].path}.",
+            "nvcc and torch's JIT builds look for it only on PATH.",
+        )
+        return Finding("compiler-missing", "error", summary, (), evidence, fixes)
+    summary = f"No C++ compiler ({name}) is installed, and nvcc cannot work without one."
+    return Finding("compiler-missing", "error", summary, fixes=fixes)
