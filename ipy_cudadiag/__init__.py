@@ -32,14 +32,20 @@ __all__ = [
 ]
 
 
+_HOMES = {
+    "model": ("Finding", "Fix", "FixError"),
+    "api.report": ("Report", "last_report"),
+    "api.changes": ("apply", "apply_remembered", "undo"),
+    "api.questions": ("build", "diagnose", "env", "explain"),
+}
+
+
 def __getattr__(name: str) -> Any:
     from importlib import import_module
 
-    for module in (
-        ("model", "api.changes", "api.report", "api.questions") if name in __all__ else ()
-    ):
-        if name in vars(found := import_module(f"{__name__}.{module}")):
-            return getattr(found, name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -185,6 +185,12 @@ class Disk:
             ]
         return paths
 
+    def glob_each(self, folder: str, patterns: str) -> list[str]:
+        """The same for several patterns, separated by spaces."""
+        return [
+            path for pattern in patterns.split() if folder for path in self.glob(folder, pattern)
+        ]
+
 
 def _wait(answers: queue.SimpleQueue[_Result], seconds: float) -> _Result:
     """In slices, so that a stall of the whole machine is not held against a folder."""

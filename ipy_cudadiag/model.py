@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Iterable, Literal, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 # Findings of one severity are listed in this order.
-CODES = (
+Code = Literal[
     "package-conflict",
     "package-mismatch",
     "cpu-only-build",
@@ -32,70 +32,46 @@ CODES = (
     "driver-too-old",
     "gpu-unsupported",
     "not-recognised",
-)
+]
+CODES: tuple[Code, ...] = get_args(Code)
 
-# How a real load failed. "" means that it has not been tried.
-Outcome = Literal["", "not-found", "symbol", "bad-file", "init", "blocked", "too-old", "unknown"]
+# The state of one library in a load.
+Status = Literal[
+    "ok",
+    "loaded",
+    "loaded later",
+    "blocked",
+    "missing",
+    "wrong version",
+    "not searched",
+    "shadowed",
+    "already loaded",
+    "bad file",
+    "too old",
+    "missing symbol",
+    "driver missing",
+]
+HEALTHY: tuple[Status, ...] = ("ok", "loaded", "loaded later")
 
-# LoadLibraryEx flags
-STANDARD, ALTERED = 0x0, 0x8
-OWN_FOLDER, APP_FOLDER, USER_FOLDERS, SYSTEM_FOLDER, RESTRICTED = 0x100, 0x200, 0x400, 0x800, 0x1000
+
+def milder(*severities: Severity) -> Severity:
+    return max(severities, key=SEVERITIES.index)
 
 
 class FixError(RuntimeError):
     """There is no live fix, or applying, undoing or storing one failed."""
 
 
-class LoadRequest(NamedTuple):
-    """One call to the loader: which file was asked for, under which search rule."""
-
-    name: str  # a path or a bare name
-    flags: int | None = None  # Windows; None is Python's own default
-    callers: tuple[str, ...] = ()  # Linux: who calls dlopen, then who loaded it; () is ctypes
-    severity: Severity = "error"  # of a fault in this load
-    outcome: Outcome = ""
-    code: int = 0  # the Windows error number
-    message: str = ""
-    culprit: str = ""  # the file that the loader itself blamed
-    minimum: str = ""  # the oldest version that the caller accepts
-    added: tuple[str, ...] | None = None  # add_dll_directory folders at the time, if known
-    retries_with_path: bool = False  # torch tries again under the standard rule
-    module: bool = False  # `name` is the name of an extension module, not of a file
-    swallowed: bool = False  # the caller caught the failure and went on
-    final: bool = False  # the caller will not try again in this process
-    later: bool = False  # made while running, not at import
-    shares_symbols: bool = False  # RTLD_GLOBAL
-    package: str = ""  # that makes it, if the file's path does not tell
-    optional: bool = False  # that package may do without it
-    alternatives: tuple[str, ...] = ()  # all the names that the caller tried, if several
-
-
-class Symptom(NamedTuple):
-    """A recognised message that is not itself a failed load."""
-
-    kind: str
-    message: str
-    details: tuple[str, ...] = ()
-
-
-class Failure(NamedTuple):
-    """All that an exception or some output tells. It holds no frames."""
-
-    loads: tuple[LoadRequest, ...] = ()
-    symptoms: tuple[Symptom, ...] = ()
-    importing: tuple[str, ...] = ()  # modules whose import was cut short, outermost first
-    paths: tuple[str, ...] = ()  # pasted text: the package files that it mentions
-    pasted: bool = False
-    half_loaded: bool = False  # native code of an unfinished import has run
-    since_fixed: bool = False  # a fix for it has been applied, so its errors are history
-
-
 class Step(NamedTuple):
     """One change to the process."""
 
-    action: Literal["add-folder", "prepend-path", "preload", "share", "set", "torch-root"]
+    action: Literal["add-folder", "prepend-path", "preload", "share", "set", "set-attribute"]
     value: str  # a path; for "set", the new value, where "" removes the variable
-    name: str = ""  # the variable
+    name: str = ""  # the variable, or the module and its attribute, joined by a dot
+
+    @property
+    def loads(self) -> bool:
+        return self.action in ("preload", "share")
 
 
 @dataclass(frozen=True)
@@ -105,23 +81,43 @@ class Fix:
     summary: str
     code: str = ""
     live: bool = False
-    _steps: tuple[Step, ...] = field(default=(), repr=False)
-    _restart: bool = field(default=False, repr=False)  # it must come before the first import
-    _purge: tuple[str, ...] = field(default=(), repr=False)  # half-imported packages to drop
-    _files: tuple[str, ...] = field(default=(), repr=False)  # what it relies on
-    _packages: tuple[str, ...] = field(default=(), repr=False)  # distributions that it serves
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
+class StepFix(Fix):
+    """A fix that consists of changes to the process. Its own fields are not public."""
+
+    live: bool = True
+    steps: tuple[Step, ...] = ()
+    restart: bool = False  # it must come before the first import
+    purge: tuple[str, ...] = ()  # half-imported packages to drop
+    files: tuple[str, ...] = ()  # what it relies on
+    packages: tuple[str, ...] = ()  # the distributions that it serves
+
+
+@dataclass(frozen=True, init=False)
 class Finding:
     """One cause. `libraries` names the culprits, and the recommended fix is first."""
 
-    code: str
+    code: Code
     severity: Severity
     summary: str
-    libraries: tuple[str, ...] = ()
-    evidence: tuple[str, ...] = ()
-    fixes: tuple[Fix, ...] = ()
+    libraries: tuple[str, ...]
+    evidence: tuple[str, ...]
+    fixes: tuple[Fix, ...]
+
+    def __init__(
+        self,
+        code: Code,
+        severity: Severity,
+        summary: str,
+        *,
+        libraries: Iterable[str] = (),
+        evidence: Iterable[str] = (),
+        fixes: Iterable[Fix] = (),
+    ) -> None:
+        vars(self).update(code=code, severity=severity, summary=summary)
+        vars(self).update(libraries=tuple(libraries), evidence=tuple(evidence), fixes=tuple(fixes))
 
     @property
     def library(self) -> str | None:
@@ -133,21 +129,28 @@ class Library(NamedTuple):
 
     name: str
     needed_by: str
-    status: str
+    status: Status
     version: str
     path: str
     found_by: str
     depth: int
     later: bool
     healthy: bool
-    fix: Fix | None = None
+    fix: StepFix | None = None
+
+
+# The kinds of place that a diagnosis treats differently from the rest.
+PlaceKind = Literal[
+    "", "path", "saved-path", "wheels", "package", "cudnn-variable", "cudnn-installer"
+]
 
 
 class Place(NamedTuple):
     """A folder, and the rule that makes someone look in it."""
 
     folder: str
-    rule: str
+    rule: str  # in words, for the report
+    kind: PlaceKind = ""
 
 
 class Search(NamedTuple):
@@ -179,17 +182,22 @@ class Diagnosis(NamedTuple):
         return all(finding.severity != "error" for finding in self.findings)
 
     @property
-    def live_fixes(self) -> list[Fix]:
+    def live_fixes(self) -> list[StepFix]:
         """In the order that `%cudadiag fix N` counts them."""
-        return list(dict.fromkeys(fix for f in self.findings for fix in f.fixes if fix.live))
+        return [fix for fix in step_fixes(self.findings) if fix.live]
 
     @property
-    def after_restart(self) -> Fix | None:
+    def after_restart(self) -> StepFix | None:
         """A fix that helps only if it comes before the first import."""
-        return next((fix for f in self.findings for fix in f.fixes if fix._restart), None)
+        return next((fix for fix in step_fixes(self.findings) if fix.restart), None)
 
     @property
-    def recommended(self) -> Fix | None:
-        """The first live fix of the gravest findings: a warning's fix cures no error."""
+    def recommended(self) -> StepFix | None:
+        """The first live fix of the gravest findings. A warning's fix does not cure an error."""
         gravest = [f for f in self.findings if f.severity == self.findings[0].severity]
-        return next((fix for f in gravest for fix in f.fixes if fix.live), None)
+        return next((fix for fix in step_fixes(gravest) if fix.live), None)
+
+
+def step_fixes(findings: Iterable[Finding]) -> list[StepFix]:
+    fixes = dict.fromkeys(fix for finding in findings for fix in finding.fixes)
+    return [fix for fix in fixes if isinstance(fix, StepFix)]

@@ -6,7 +6,7 @@ from typing import Iterable
 
 
 def listed(names: Iterable[str], most: int = 4) -> str:
-    """ "a", "a and b", "a, b, c and 5 more"."""
+    """Such as "a", "a and b" or "a, b, c and 5 more"."""
     unique = list(dict.fromkeys(names))
     if len(unique) > most:
         unique[most - 1 :] = [f"{len(unique) - most + 1} more"]
@@ -20,3 +20,12 @@ def dotted(version: Iterable[int]) -> str:
 def shortened(text: str, most: int = 300) -> str:
     text = " ".join(text.split())
     return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def continuing(sentence: str) -> str:
+    """A sentence that starts with an ordinary word, as the second half of another."""
+    return sentence[:1].lower() + sentence[1:]
+
+
+def capitalised(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]

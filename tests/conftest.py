@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ipy_cudadiag import loaders
-from ipy_cudadiag.api.changes import STATE
+from ipy_cudadiag.api.state import STATE
 from ipy_cudadiag.knowledge import nvidia
 
 from .support import wheels
@@ -82,7 +82,7 @@ def world(tmp_path, monkeypatch):
     yield world
     while STATE.applied:
         STATE.applied.pop().reverts.close()
-    STATE.last_report = None
+    STATE.last_answer = None
     for name, module in list(sys.modules.items()):
         if str(tmp_path) in str(
             vars(module).get("__file__") if hasattr(module, "__dict__") else ""
@@ -92,9 +92,9 @@ def world(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_driver(world):
-    from ipy_cudadiag.api.changes import this_machine
+    from ipy_cudadiag.machine import Machine
 
-    if this_machine().driver.path:
+    if Machine.here().driver.path:
         pytest.skip("this machine has an NVIDIA driver")
 
 

@@ -1,10 +1,17 @@
 """Every case in tests/cases. `python tests/run.py --refresh` rewrites the expected reports."""
 
 import os
+import re
 
 import pytest
 
-from ipy_cudadiag.evidence import reader
+from ipy_cudadiag.evidence import decoding, scanning
+from ipy_cudadiag.knowledge import frameworks
+from ipy_cudadiag.knowledge.loader_errors import LINUX, WINDOWS
+from ipy_cudadiag.knowledge.messages import LOAD_MESSAGES, Complaint
+from ipy_cudadiag.model import CODES
+from ipy_cudadiag.rules import registry
+from ipy_cudadiag.rules.loads.blocked import REFUSALS
 
 from .support import cases
 
@@ -24,7 +31,28 @@ def test_the_whole_report(world, case):
     assert reports == case.expected_file.read_text(encoding="utf-8")
 
 
+def matched(message):
+    return any(
+        next(scanning.matches(decoding.clean(text), message.cue, message.pattern, 9000), None)
+        for case in CASES
+        for text in case.inputs
+    )
+
+
 def test_every_message_has_a_case():
-    texts = [text for case in CASES for text in case.inputs]
-    cues = [row[0] for row in (*reader.LOADS, *reader.SYMPTOMS)]
-    assert [cue for cue in cues if not any(cue in text for text in texts)] == []
+    known = [*LOAD_MESSAGES, *frameworks.load_messages(), *registry.messages()]
+    assert [message.cue for message in known if not matched(message)] == []
+
+
+def test_every_cause_has_a_message_and_every_complaint_a_cause():
+    assert set(registry.messages().values()) == set(registry.causes())
+    assert all(message.means for message in frameworks.messages())
+    answered = [cause.complaint for cause in registry.causes() if cause.complaint]
+    assert sorted(answered, key=str) == sorted(Complaint, key=str)
+
+
+def test_every_code_and_every_refusal_has_a_case():
+    reports = "".join(case.expected_file.read_text(encoding="utf-8") for case in CASES)
+    assert set(re.findall(r"(?m)^[\w ]+ \[([\w-]+)\]: ", reports)) == set(CODES)
+    assert {error.refusal for error in (*WINDOWS.values(), *LINUX.values())} == {"", *REFUSALS}
+    assert [words.cure for words in REFUSALS.values() if words.cure not in reports] == []

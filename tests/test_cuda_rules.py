@@ -219,7 +219,7 @@ def test_no_fix_breaks_a_later_import_of_torch(world):
         SEARCH_VARIABLE, library(world.root / "toolkit" / cublas, exports=["hello", "newer"]).parent
     )
     live = [fix for fix in cd.diagnose(needing(world, cublas)).findings[0].fixes if fix.live]
-    assert [fix._files[0] for fix in live] == [str(own)]
+    assert [fix.files[0] for fix in live] == [str(own)]
     report = cd.diagnose(library(world.root / world.name("picky"), {cublas: ["newer"]}))
     assert "would break a later import of torch" in report.to_text()
     with pytest.raises(cd.FixError):

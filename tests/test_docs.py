@@ -5,11 +5,10 @@ import json
 import re
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.evidence import reader
 from ipy_cudadiag.frontends import cli
-from ipy_cudadiag.frontends.extension import WORDS, CudaDiag
-from ipy_cudadiag.knowledge.frameworks import BY_MODULE
-from ipy_cudadiag.model import CODES, Diagnosis, Symptom
+from ipy_cudadiag.frontends.basics import WORDS
+from ipy_cudadiag.frontends.extension import CudaDiag
+from ipy_cudadiag.model import CODES, Diagnosis
 
 from .support.world import PROJECT
 
@@ -56,23 +55,16 @@ def test_the_documented_file_format_is_the_real_one(world):
     assert "add_dll_directory" in store._fix(entry).code
 
 
-def test_the_architecture_page_names_every_layer_and_framework():
+def test_the_architecture_page_names_every_layer():
     text = page("architecture")
     layers = {
         path.stem
         for path in (PROJECT / "ipy_cudadiag").iterdir()
         if path.suffix in ("", ".py") and path.name[0] not in "_."
     }
-    assert all(f"`{layer}`" in text for layer in layers) and all(name in text for name in BY_MODULE)
-    for path in re.findall(r"`(\w+/\w+\.py)`", text):
+    assert all(f"`{layer}`" in text for layer in layers)
+    for path in re.findall(r"`(\w+/[\w/]+\.py)`", text):
         assert (PROJECT / "ipy_cudadiag" / path).exists()
-
-
-def test_every_symptom_has_a_meaning():
-    from ipy_cudadiag.rules import hearsay
-
-    for _, kind, _ in reader.SYMPTOMS:
-        assert set(hearsay.confirming_codes(Symptom(kind, ""))) <= set(CODES)
 
 
 def test_links_lead_somewhere():

@@ -178,7 +178,7 @@ def test_each_install_that_would_do_is_an_alternative(world):
     native.library(world.wheel_folder("d") / name, exports=["other"])
     top = native.library(world.root / world.name("top"), {name: ["wanted"]})
     live = [fix for fix in cd.diagnose(failed_load(top)).findings[0].fixes if fix.live]
-    assert sorted(os.path.dirname(fix._files[0]) for fix in live) == [
+    assert sorted(os.path.dirname(fix.files[0]) for fix in live) == [
         str(first.parent),
         str(second.parent),
     ]

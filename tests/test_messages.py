@@ -7,7 +7,8 @@ import random
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.evidence import decoding, reader
+from ipy_cudadiag.evidence import decoding
+from ipy_cudadiag.rules.registry import READER
 
 from .support import native
 from .support.native import WINDOWS
@@ -303,8 +304,8 @@ def test_a_message_across_two_chunks_is_read_whole(shift):
         + b"OSError: libcublasLt.so.12: cannot open shared object file\n"
         + b"y\n" * 9000
     )
-    found = reader.read_pieces(decoding.chunks(io.BytesIO(log)))
-    assert [request.name for request in found.loads] == ["libcublasLt.so.12"]
+    found = READER.read_pieces(decoding.chunks(io.BytesIO(log)))
+    assert [load.request.name for load in found.loads] == ["libcublasLt.so.12"]
 
 
 def test_arbitrary_text_raises_nothing(world):
@@ -328,8 +329,8 @@ def test_arbitrary_text_raises_nothing(world):
         data = log.encode(rng.choice(["utf-8", "utf-16-le"]), "surrogatepass")
         seen.add(
             bool(
-                reader.read(log, True).loads
-                or reader.read_pieces(decoding.chunks(io.BytesIO(data))).loads
+                READER.read(log, True).loads
+                or READER.read_pieces(decoding.chunks(io.BytesIO(data))).loads
             )
         )
         if index % 25 == 0:
@@ -356,10 +357,10 @@ def test_a_message_about_a_loaded_library_is_not_an_all_clear(world, message):
     [("8906", "8.9.6"), ("91002", "9.10.2"), ("8.1.0.", "8.1.0"), ("8, 9, 2)", "8.9.2")],
 )
 def test_each_spelling_of_a_cudnn_version(written, minimum):
-    (load,) = reader.read(
+    (load,) = READER.read(
         f"Found cuDNN version 8005, but JAX was built against version {written}"
     ).loads
-    assert load.minimum == minimum
+    assert load.request.error.minimum == minimum
 
 
 def test_text_that_this_machine_contradicts_gets_no_advice_about_this_machine(world):

@@ -140,7 +140,7 @@ def test_tensorflow_names_no_library_so_its_build_does(world, info):
     # One named library is the error; the fix also covers those that TensorFlow asks for next.
     named = cd.explain(f"Could not load dynamic library '{name('cufft', 10)}'; dlerror: x")
     assert errors(named) == [["not-searched", [name("cufft", 10)]]]
-    assert set(named.findings[0].fixes[0]._files) == set(report.findings[0].fixes[0]._files)
+    assert set(named.findings[0].fixes[0].files) == set(report.findings[0].fixes[0].files)
 
 
 def test_ctranslate2_loads_cublas_by_name(world):

@@ -115,10 +115,10 @@ def test_kernels_that_remember_at_once_lose_nothing(world):
     code = """
 import sys
 from ipy_cudadiag.api import changes
-from ipy_cudadiag.model import Fix, Step
+from ipy_cudadiag.model import Step, StepFix
 print(flush=True); sys.stdin.read()
 for n in range(15):
-    changes.remember(Fix("x", "", True, (Step("set", f"{sys.argv[1]}{n}", "X"),)))
+    changes.remember(StepFix("x", steps=(Step("set", f"{sys.argv[1]}{n}", "X"),)))
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     children = [

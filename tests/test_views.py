@@ -11,7 +11,7 @@ import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.advice import code
-from ipy_cudadiag.model import Diagnosis, Finding, Fix, Library, Place, Search
+from ipy_cudadiag.model import Diagnosis, Finding, Fix, Library, Place, Search, StepFix
 
 from .support import native
 
@@ -27,9 +27,9 @@ def test_the_text_of_a_report():
         "not-searched",
         "error",
         "a.dll needs b.dll.",
-        ("b.dll",),
-        ("It is on PATH.",),
-        (Fix("Add it", "x = 1\ny = 2", True),),
+        libraries=("b.dll",),
+        evidence=("It is on PATH.",),
+        fixes=(Fix("Add it", "x = 1\ny = 2", True),),
     )
     rows = (
         row("a.dll", 0, "blocked"),
@@ -70,7 +70,12 @@ Where the loader looked
 
 def test_hostile_text_stays_text_in_every_view():
     finding = Finding(
-        "missing", "error", HOSTILE, (HOSTILE,), (HOSTILE,), (Fix(HOSTILE, HOSTILE, True),)
+        "missing",
+        "error",
+        HOSTILE,
+        libraries=[HOSTILE],
+        evidence=[HOSTILE],
+        fixes=[StepFix(HOSTILE, HOSTILE)],
     )
     search = Search(HOSTILE, (Place(HOSTILE, HOSTILE),))
     report = cd.Report(

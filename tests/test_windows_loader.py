@@ -8,12 +8,11 @@ import sys
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.api import questions
-from ipy_cudadiag.evidence.loader_errors import with_windows_code
+from ipy_cudadiag.api import answers
+from ipy_cudadiag.evidence import Evidence, FailedLoad, loader_errors
 from ipy_cudadiag.loaders.process import WindowsProcess
+from ipy_cudadiag.loaders.request import LoadCall, LoadError, LoadRequest
 from ipy_cudadiag.machine import Machine
-from ipy_cudadiag.model import Failure, LoadRequest
-from ipy_cudadiag.rules import failures
 
 from .support.native import WINE, dll, on_load
 from .support.world import codes, errors, failed_load, failure
@@ -36,17 +35,16 @@ def model(tmp_path):
                 for key, value in state.items()
             },
         )
-        request = LoadRequest(str(target), flags)
-        told = Failure(
-            (with_windows_code(request, code) if code else request,), importing=importing
-        )
-        return questions.ask(lambda machine: failures.diagnose(machine, told), Machine(process))
+        error = loader_errors.of_windows(code, "") if code else LoadError()
+        request = LoadRequest(LoadCall(str(target), flags), error)
+        evidence = Evidence((FailedLoad(request),), importing=importing)
+        return cd.Report(answers.of_evidence(evidence, machine=Machine(process)).diagnosis)
 
     return diagnose
 
 
 def steps(report):
-    return [(step.action, step.value) for step in report.findings[0].fixes[0]._steps]
+    return [(step.action, step.value) for step in report.findings[0].fixes[0].steps]
 
 
 @pytest.mark.parametrize("wanted", ["newer", 99])

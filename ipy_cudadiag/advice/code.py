@@ -8,6 +8,8 @@ from typing import Sequence
 from ..loaders.process import Process
 from ..model import Step
 
+_MODULES = {"preload": "ctypes", "share": "ctypes", "set-attribute": "sys"}
+
 
 def literal(text: str) -> str:
     """A Python string literal, raw where that is easier to read."""
@@ -18,30 +20,33 @@ def literal(text: str) -> str:
 
 def for_steps(steps: Sequence[Step]) -> str:
     """Plain Python that does what applying `steps` does."""
-    lines, imports, folder = [], set(), None
-    for action, value, name in steps:
-        if action in ("add-folder", "prepend-path") and value != folder:
-            folder = value
-            lines.append(f"folder = {literal(value)}")
-        imports.add({"preload": "ctypes", "share": "ctypes", "torch-root": "sys"}.get(action, "os"))
-        if action == "add-folder":
-            lines.append("os.add_dll_directory(folder)")
-        elif action == "prepend-path":
-            lines.append('os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", "")')
-        elif action == "preload":
-            lines.append(f"ctypes.CDLL({literal(value)})")
-        elif action == "share":
-            lines.append(f"ctypes.CDLL({literal(value)}, ctypes.RTLD_GLOBAL)")
-        elif action == "torch-root":
-            lines.append('if "torch.utils.cpp_extension" in sys.modules:')
-            lines.append(
-                f'    sys.modules["torch.utils.cpp_extension"].CUDA_HOME = {literal(value)}'
-            )
-        elif value:
-            lines.append(f"os.environ[{literal(name)}] = {literal(value)}")
-        else:
-            lines.append(f"os.environ.pop({literal(name)}, None)")
-    return "\n".join([*(f"import {module}" for module in sorted(imports)), *lines])
+    lines, folder = [], None
+    for step in steps:
+        if step.action in ("add-folder", "prepend-path") and step.value != folder:
+            folder = step.value
+            lines.append(f"folder = {literal(folder)}")
+        lines.append(_statement(step))
+    modules = {_MODULES.get(step.action, "os") for step in steps}
+    return "\n".join([*(f"import {module}" for module in sorted(modules)), *lines])
+
+
+def _statement(step: Step) -> str:
+    action, value = step.action, literal(step.value)
+    if action == "add-folder":
+        return "os.add_dll_directory(folder)"
+    if action == "prepend-path":
+        return 'os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", "")'
+    if action == "preload":
+        return f"ctypes.CDLL({value})"
+    if action == "share":
+        return f"ctypes.CDLL({value}, ctypes.RTLD_GLOBAL)"
+    if action == "set-attribute":
+        module, _, attribute = step.name.rpartition(".")
+        module = literal(module)
+        return f"if {module} in sys.modules:\n    sys.modules[{module}].{attribute} = {value}"
+    if step.value:
+        return f"os.environ[{literal(step.name)}] = {value}"
+    return f"os.environ.pop({literal(step.name)}, None)"
 
 
 def shell_word(text: str, process: Process) -> str:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from functools import lru_cache
+from typing import Any
 
-from ..model import Diagnosis, Finding, Fix, FixError
-from . import changes
+from ..model import Diagnosis, Finding, Fix
+from .state import STATE, Answer
 
 
 class Report:
     """What `diagnose`, `explain`, `env` and `build` return. It never changes."""
 
-    def __init__(self, diagnosis: Diagnosis, again: Callable[[], Report] | None = None) -> None:
+    def __init__(self, diagnosis: Diagnosis) -> None:
         self._diagnosis = diagnosis
-        self._again = again or (lambda: self)  # the same question, as things stand by then
 
     @property
     def ok(self) -> bool:
@@ -27,15 +27,9 @@ class Report:
 
     def apply(self) -> Fix:
         """Apply the recommended live fix, and return it. Raises FixError if there is none."""
-        if fix := self._diagnosis.recommended:
-            return changes.apply(fix)
-        if self.ok:
-            raise FixError("There is nothing to fix.")
-        advice = "".join(
-            f" {fix.summary}{': ' if fix.code else ''}{fix.code}"
-            for fix in self.findings[0].fixes[:1]
-        )
-        raise FixError(f"This cannot be fixed in a running kernel.{advice}")
+        from . import changes
+
+        return changes.apply_recommended(self._diagnosis)
 
     def to_text(self) -> str:
         from ..views import text
@@ -70,5 +64,9 @@ class Report:
 
 def last_report() -> Report | None:
     """The last report that the hook or a magic showed."""
-    report: Report | None = changes.STATE.last_report
-    return report
+    return _report(STATE.last_answer) if STATE.last_answer else None
+
+
+@lru_cache(maxsize=1)
+def _report(answer: Answer) -> Report:
+    return Report(answer.diagnosis)

@@ -136,6 +136,12 @@ class _Image:
         return names, zip(struct.iter_unpack("<IBxH16x", table), versions)
 
 
+def _version_in_name(path: str) -> str:
+    real = os.path.realpath(path) if os.path.islink(path) else path
+    version = re.search(r"\.so\.(\d+(?:\.\d+)+)$", real)
+    return version[1] if version else ""
+
+
 def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
     if source[:4] != b"\x7fELF":
         raise Damaged("is not a Linux library")
@@ -146,14 +152,12 @@ def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
     image = _Image(source)
     tags, flags = image.tags, image.tags.get(_FLAGS_1, 0)
     stacks = [segment[1] for segment in image.segments if segment[0] == _GNU_STACK]
-    real = os.path.realpath(source.path) if os.path.islink(source.path) else source.path
-    version = re.search(r"\.so\.(\d+(?:\.\d+)+)$", real)
     return Binary(
         source.path,
         stamp,
         machine=_MACHINES.get(image.header.e_machine, str(image.header.e_machine)),
         needs=tuple(dict.fromkeys(image.string(at) for tag, at in image.entries if tag == _NEEDED)),
-        version=version[1] if version else "",
+        version=_version_in_name(source.path),
         soname=image.string(tags[_SONAME]) if _SONAME in tags else "",
         rpath=() if _RUNPATH in tags else image.path(_RPATH),
         runpath=image.path(_RUNPATH) if _RUNPATH in tags else None,

@@ -1,1 +1,58 @@
-"""What is known of a failure."""
+"""What is known of a failure. Each source (exception, text, watched code) gives an `Evidence`."""
+
+from __future__ import annotations
+
+from typing import Mapping, NamedTuple
+
+from ..disk import basename
+from ..knowledge.messages import Message
+from ..loaders.request import LoadRequest
+
+
+class FailedLoad(NamedTuple):
+    """A load as it was reported. The request has no name if the report names no file."""
+
+    request: LoadRequest
+    module: str = ""  # the extension module, if the report names only that
+    alternatives: tuple[str, ...] = ()  # all the names that the caller tried, if several
+
+    @property
+    def names(self) -> set[str]:
+        """The files that it is about."""
+        return {basename(self.request.name), self.request.error.culprit} - {""}
+
+
+class Clue(NamedTuple):
+    """A known message that was found, and that is not itself a failed load."""
+
+    message: Message
+    line: str
+    details: Mapping[str, str] = {}
+
+    @property
+    def package(self) -> str:
+        return self.message.package
+
+
+class Death(NamedTuple):
+    """How a process ended that left no exception."""
+
+    status: int
+    loading: str = ""  # the load that was under way
+
+
+class Evidence(NamedTuple):
+    """It holds no frames, because those can pin GPU memory."""
+
+    loads: tuple[FailedLoad, ...] = ()
+    clues: tuple[Clue, ...] = ()
+    importing: tuple[str, ...] = ()  # modules whose import was cut short, outermost first
+    paths: tuple[str, ...] = ()  # pasted text: the package files that it mentions
+    pasted: bool = False
+    half_loaded: bool = False  # native code of an unfinished import has run
+    since_fixed: bool = False  # a fix for it has been applied, so its errors are history
+    death: Death | None = None
+
+    @property
+    def has_leads(self) -> bool:
+        return bool(self.loads or self.clues or self.importing or self.death)

@@ -1,4 +1,4 @@
-"""Reads an exception. What it returns holds no frames: those can pin GPU memory."""
+"""Evidence from an exception."""
 
 from __future__ import annotations
 
@@ -8,31 +8,28 @@ from types import FrameType
 from typing import Iterable, Iterator
 
 from ..disk import basename
-from ..model import OWN_FOLDER, RESTRICTED, STANDARD, Failure, LoadRequest, Symptom
-from . import loader_errors, reader
+from ..loaders.request import OWN_FOLDER, RESTRICTED, STANDARD, LoadCall, LoadError, LoadRequest
+from . import Clue, Evidence, FailedLoad, failed_loads, loader_errors
+from .text import Reader
 
-_DELAYED_LOAD_FAILED = 0xC06D007E
 
-
-def read(error: BaseException) -> Failure:
-    loads: list[LoadRequest] = []
-    symptoms: list[Symptom] = []
+def read(error: BaseException, reader: Reader) -> Evidence:
+    loads: list[FailedLoad] = []
+    clues: list[Clue] = []
     importing: list[str] = []
     for link in _chain(error):
         importing[:0] = filter(None, map(module_being_imported, frames(link)))
         if request := direct(link):
-            loads.append(request)
-        elif isinstance(link, OSError) and _winerror(link) & 0xFFFFFFFF == _DELAYED_LOAD_FAILED:
-            symptoms.append(Symptom("delayed-load", _text(link)))
+            loads.append(FailedLoad(request))
         else:
-            clues = reader.read(_text(link) + _launched_program(link))
+            told = reader.read(_text(link) + _launched_program(link))
             # A wrapper repeats its cause's message, and knows less than the cause.
-            loads += [load for load in clues.loads if not _repeats(load, loads)]
-            symptoms += clues.symptoms
+            loads += [load for load in told.loads if not _repeats(load, loads)]
+            clues += told.clues
     importing = [name for name in dict.fromkeys(importing) if name not in sys.modules]
-    return Failure(
+    return Evidence(
         tuple(dict.fromkeys(loads)),
-        tuple(dict.fromkeys(symptoms)),
+        tuple(clues),
         tuple(importing),
         half_loaded=any(map(is_extension, leftovers(importing))),
     )
@@ -85,13 +82,9 @@ def _text(error: BaseException) -> str:
     return text
 
 
-def _winerror(error: OSError) -> int:
-    return getattr(error, "winerror", None) or 0
-
-
-def _repeats(load: LoadRequest, known: list[LoadRequest]) -> bool:
-    names = {name for k in known for name in (basename(k.name), k.culprit)}
-    return basename(load.name) in names or (load.module and bool(known))
+def _repeats(load: FailedLoad, known: list[FailedLoad]) -> bool:
+    name = basename(load.request.name)
+    return any(load.module or name in earlier.names for earlier in known)
 
 
 def _launched_program(error: BaseException) -> str:
@@ -126,35 +119,35 @@ def _import(error: ImportError) -> LoadRequest | None:
     message, path = _text(error), error.path
     if not isinstance(path, str) or not path.endswith((".pyd", ".so")):
         return None
-    request = LoadRequest(os.path.abspath(path), message=message)
+    call = LoadCall(os.path.abspath(path))
     if message.startswith("DLL load failed"):  # CPython's own words, never translated
         code = loader_errors.windows_code(message.partition(": ")[2] or message)
-        return loader_errors.with_windows_code(request, code)
+        return LoadRequest(call, loader_errors.of_windows(code, message))
     if path.endswith(".pyd") or message.startswith(("cannot import name", "dynamic module")):
         return None
-    return loader_errors.with_dlerror(request, message)
+    return LoadRequest(call, loader_errors.of_linux(message))
 
 
 def _ctypes(error: OSError, frame: FrameType) -> LoadRequest:
     local = frame.f_locals
     name = os.fsdecode(getattr(local.get("self"), "_name", None) or local["name"])
-    request = LoadRequest(name, message=_text(error))
     if sys.platform != "win32":
-        return loader_errors.with_dlerror(request, request.message)
+        return LoadRequest(LoadCall(name), loader_errors.of_linux(_text(error)))
     flags = local.get("winmode" if frame.f_code.co_name == "_load_library" else "mode")
-    request = request._replace(flags=flags if isinstance(flags, int) else None)
-    return loader_errors.with_windows_code(request, _winerror(error) or 126)
+    call = LoadCall(name, flags if isinstance(flags, int) else None)
+    return LoadRequest(call, loader_errors.of_windows(error.winerror or 126, _text(error)))
 
 
 def _cffi(error: OSError, name: object) -> LoadRequest | None:
     if not isinstance(name, str):
         return None
-    found = reader.read(_text(error)).loads
     # For a name without a dot, cffi on Windows asks only find_library, which searches PATH.
-    request = found[0] if found else LoadRequest(name, outcome="not-found", message=_text(error))
+    unsaid = LoadRequest(LoadCall(name), LoadError("not-found", message=_text(error)))
+    request = next((load.request for load in failed_loads.find(_text(error))), unsaid)
     if sys.platform != "win32":
         backend = getattr(sys.modules.get("_cffi_backend"), "__file__", "")
-        return request._replace(callers=(backend,) if backend else ())
+        return request.called_by((backend,) if backend else ())
     version = getattr(sys.modules.get("cffi"), "__version_info__", ())
     by_path = basename(request.name) != request.name and version >= (1, 17)
-    return request._replace(flags=RESTRICTED | OWN_FOLDER if by_path else STANDARD)
+    flags = RESTRICTED | OWN_FOLDER if by_path else STANDARD
+    return request._replace(call=request.call._replace(flags=flags))

@@ -1,4 +1,4 @@
-"""What a loader's error says about how the load failed."""
+"""Reads a loader's error number or message."""
 
 from __future__ import annotations
 
@@ -6,41 +6,17 @@ import re
 import sys
 
 from ..disk import basename
-from ..model import LoadRequest, Outcome
+from ..knowledge.loader_errors import LINUX, WINDOWS
+from ..loaders.request import LoadError
 
-WINDOWS: dict[int, Outcome] = {
-    **dict.fromkeys((126, 2, 3, 14001), "not-found"),
-    **dict.fromkeys((127, 182), "symbol"),
-    **dict.fromkeys((193, 216, 191, 11), "bad-file"),
-    **dict.fromkeys((1114, 998), "init"),
-    **dict.fromkeys((5, 8, 32, 87, 206, 225, 226, 577, 1260, 1455, 4551), "blocked"),
-}
-# What glibc says after "FILE: ". Python leaves its messages in English.
-LINUX: dict[str, Outcome] = {
-    "cannot open shared object file": "not-found",
-    "undefined symbol": "symbol",
-    "version [`'‘][^\\s']+['’] not found": "symbol",
-    "symbol \\S+ version \\S+ not defined": "symbol",
-    "wrong ELF class": "bad-file",
-    "invalid ELF header": "bad-file",
-    "file too short": "bad-file",
-    "cannot read file data": "bad-file",
-    "ELF (?:file|load command)": "bad-file",
-    "cannot dynamically load": "bad-file",
-    "only ET_DYN": "bad-file",
-    "object file has no": "bad-file",
-    "cannot enable executable stack": "blocked",
-    "failed to map segment": "blocked",
-    "cannot allocate memory in static TLS block": "blocked",
-}
-ANY_LINUX = "|".join(LINUX)
+DLERROR = re.compile(f": (?:{'|'.join(LINUX)})")
 
 
-def with_windows_code(request: LoadRequest, code: int) -> LoadRequest:
+def of_windows(code: int, message: str) -> LoadError:
     code &= 0xFFFFFFFF
     exception_in_initialiser = code >= 0xC0000000
-    outcome = WINDOWS.get(code, "init" if exception_in_initialiser else "unknown")
-    return request._replace(outcome=outcome, code=code)
+    known = WINDOWS.get(code, LoadError("init" if exception_in_initialiser else "unknown"))
+    return known._replace(code=code, message=message)
 
 
 def windows_code(text: str) -> int:
@@ -56,9 +32,9 @@ def windows_code(text: str) -> int:
     return 0
 
 
-def with_dlerror(request: LoadRequest, message: str) -> LoadRequest:
-    for pattern, outcome in LINUX.items():
+def of_linux(message: str) -> LoadError:
+    for pattern, known in LINUX.items():
         if found := re.search(f": (?:{pattern})", message):
             culprit = basename(message[: found.start()].rpartition(": ")[2])
-            return request._replace(outcome=outcome, culprit=culprit)
-    return request._replace(outcome="unknown")
+            return known._replace(message=message, culprit=culprit)
+    return LoadError("unknown", message=message)

@@ -16,7 +16,7 @@ from typing import Any, Callable
 
 from .. import limits
 from ..disk import basename
-from ..model import LoadRequest
+from ..loaders.request import LoadRequest, Policy
 from . import exceptions
 
 _ABSENT = object()
@@ -99,11 +99,12 @@ class LoadWatcher(ExitStack):
         if request and sys.platform == "win32":
             from ..loaders.windows_state import added_folders
 
-            request = request._replace(added=added_folders())  # a `with` block may soon close one
+            # Now, because a `with` block may soon close one of the folders.
+            request = request._replace(call=request.call._replace(added=added_folders()))
         if request:
             stack = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
             in_import = any(map(exceptions.module_being_imported, takewhile(self._is_inner, stack)))
-            self.failed.append(request._replace(swallowed=True, final=in_import))
+            self.failed.append(request._replace(policy=Policy(swallowed=True, final=in_import)))
             self.failed = list(dict.fromkeys(self.failed))[-limits.CLUES :]
 
     def _is_inner(self, frame: FrameType) -> bool:

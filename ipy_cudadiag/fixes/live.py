@@ -10,37 +10,35 @@ from typing import NamedTuple
 
 from .. import binaries
 from ..evidence.exceptions import is_extension, leftovers
-from ..model import Fix, FixError, Step
-
-_TORCH_BUILDER = "torch.utils.cpp_extension"
+from ..model import FixError, Step, StepFix
 
 
 class Applied(NamedTuple):
-    fix: Fix
+    fix: StepFix
     reverts: ExitStack
 
 
-def apply(fix: Fix) -> Applied:
+def apply(fix: StepFix) -> Applied:
     """All of the fix, or as far as can be undone, none of it."""
-    if any(step.action in ("preload", "share") for step in fix._steps):
-        for path in fix._files:  # loading a file that has since been truncated kills the process
+    if any(step.loads for step in fix.steps):
+        for path in fix.files:  # loading a file that has since been truncated kills the process
             binary = binaries.read(path, "windows" if sys.platform == "win32" else "linux")
             if not binary or binary.defect:
                 raise FixError(f"{path} {binary.defect if binary else 'is gone'}. Diagnose again.")
     with ExitStack() as reverts:
-        for step in fix._steps:
+        for step in fix.steps:
             try:
                 _perform(step, reverts)
             except (OSError, ValueError) as error:
                 raise FixError(f"The fix failed at {step.value}: {error}") from None
-        _drop_leftovers(fix._purge)
+        _drop_leftovers(fix.purge)
         return Applied(fix, reverts.pop_all())
 
 
 def undo(applied: Applied) -> str:
     """Returns what to tell the user."""
     applied.reverts.close()
-    actions = {step.action for step in applied.fix._steps}
+    actions = {step.action for step in applied.fix.steps}
     if actions & {"preload", "share"}:
         return "A preloaded library cannot be unloaded: it stays until you restart the kernel."
     if "add-folder" in actions:
@@ -64,9 +62,11 @@ def _perform(step: Step, reverts: ExitStack) -> None:
         previous = os.environ.get(step.name)
         _set(step.name, step.value or None)
         reverts.callback(_set, step.name, previous)
-    elif builder := sys.modules.get(_TORCH_BUILDER):
-        reverts.callback(setattr, builder, "CUDA_HOME", getattr(builder, "CUDA_HOME", None))
-        vars(builder)["CUDA_HOME"] = step.value
+    else:
+        name, _, attribute = step.name.rpartition(".")
+        if module := sys.modules.get(name):
+            reverts.callback(setattr, module, attribute, getattr(module, attribute, None))
+            setattr(module, attribute, step.value)
 
 
 def _set(name: str, value: str | None) -> None:

@@ -8,21 +8,23 @@ import stat
 import sys
 import time
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator, NamedTuple, Sequence, get_args, get_type_hints
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from .. import config, disk
 from ..advice import code
 from ..evidence import decoding
+from ..knowledge.frameworks import AS_HOST
 from ..machine import Machine
-from ..model import Fix, FixError, Step
+from ..model import FixError, Step, StepFix
 
 FORMAT = 1
 _WAIT_SECONDS = 10
-_ACTIONS = get_args(get_type_hints(Step)["action"])
+_ACTIONS = ("add-folder", "prepend-path", "preload", "share", "set")
+_CACHED_TOOLKIT = "torch-root"  # the one attribute that a stored fix may set
 
 
 class Remembered(NamedTuple):
-    fix: Fix
+    fix: StepFix
     stale: str  # why it must be skipped, or ""
 
 
@@ -72,18 +74,30 @@ def _read(path: str) -> dict[str, Any]:
     return dict(content)
 
 
-def _fix(entry: Any) -> Fix:
-    steps = tuple(
-        Step(step["action"], step["value"], step.get("name", "")) for step in entry["steps"]
-    )
-    words = [entry["summary"], *(word for step in steps for word in step)]
-    if not all(isinstance(word, str) for word in words) or any(
-        s.action not in _ACTIONS for s in steps
-    ):
+def _step(stored: Any) -> Step:
+    action, value, name = stored["action"], stored["value"], stored.get("name", "")
+    if not all(isinstance(word, str) for word in (action, value, name)):
         raise ValueError
+    if action == _CACHED_TOOLKIT:
+        return Step("set-attribute", value, AS_HOST.cached_toolkit)
+    if action not in _ACTIONS:
+        raise ValueError
+    return Step(action, value, name)
+
+
+def _stored(step: Step) -> dict[str, str]:
+    if step.action == "set-attribute":
+        return {"action": _CACHED_TOOLKIT, "value": step.value, "name": ""}
+    return step._asdict()
+
+
+def _fix(entry: Any) -> StepFix:
+    if not isinstance(entry["summary"], str):
+        raise ValueError
+    steps = tuple(map(_step, entry["steps"]))
     files, packages = tuple(entry["files"].keys()), tuple(entry["packages"].keys())
-    return Fix(
-        entry["summary"], code.for_steps(steps), True, steps, _files=files, _packages=packages
+    return StepFix(
+        entry["summary"], code.for_steps(steps), steps=steps, files=files, packages=packages
     )
 
 
@@ -105,16 +119,16 @@ def recall(machine: Machine) -> list[Remembered]:
     return [Remembered(_fix(entry), _stale(machine, entry)) for entry in entries]
 
 
-def remember(machine: Machine, fixes: Sequence[Fix]) -> None:
+def remember(machine: Machine, fixes: Sequence[StepFix]) -> None:
     with _editing() as entries:
         for fix in fixes:
-            entries[:] = [entry for entry in entries if _fix(entry)._steps != fix._steps]
+            entries[:] = [entry for entry in entries if _fix(entry).steps != fix.steps]
             entries.append(
                 {
                     "summary": fix.summary,
-                    "steps": [step._asdict() for step in fix._steps],
-                    "files": {path: _file_state(path) for path in fix._files},
-                    "packages": {name: _version(machine, name) for name in fix._packages},
+                    "steps": list(map(_stored, fix.steps)),
+                    "files": {path: _file_state(path) for path in fix.files},
+                    "packages": {name: _version(machine, name) for name in fix.packages},
                 }
             )
 

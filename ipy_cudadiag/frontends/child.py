@@ -23,13 +23,12 @@ from functools import partial
 from typing import Any, Sequence, TextIO
 
 from .. import config
-from ..api import changes, observe, questions
-from ..api.report import Report
-from ..evidence import capture, reader, watch
-from ..loaders import current_process
+from ..api import answers, changes
+from ..api.state import Answer
+from ..evidence import Death, capture, watch, watched
 from ..machine import Machine
 from ..model import Diagnosis
-from ..rules import crashes
+from ..rules.registry import READER
 
 
 def _outputs(folder: str) -> list[str]:
@@ -50,7 +49,7 @@ def _collect(folder: str, name: str) -> Any:
     return None
 
 
-def run(code: str | None, arguments: Sequence[str], stdout: TextIO) -> Report:
+def run(code: str | None, arguments: Sequence[str], stdout: TextIO) -> Answer:
     folder = tempfile.mkdtemp(prefix="cudadiag-")
     try:
         _leave(folder, "job", (code, list(arguments)))
@@ -69,12 +68,13 @@ def run(code: str | None, arguments: Sequence[str], stdout: TextIO) -> Report:
             )
         expected, diagnosis = _collect(folder, "result") or (None, None)
         if diagnosis and (status == expected or not diagnosis.ok):
-            return Report(diagnosis)
-        process, loading = _collect(folder, "state") or (current_process(), "")
-        printed = reader.read_pieces(capture.read_files(_outputs(folder)))
-        return questions.ask(
-            lambda machine: crashes.diagnose(machine, printed, loading, status), Machine(process)
-        )
+            return Answer(diagnosis)
+        process, loading = _collect(folder, "state") or (Machine.here().process, "")
+        printed = READER.read_pieces(capture.read_files(_outputs(folder)))
+        evidence = printed._replace(death=Death(status, loading))
+        answer = answers.of_evidence(evidence, machine=Machine(process))
+        assert answer  # a death is always reported
+        return answer
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -105,7 +105,7 @@ def main(folder: str) -> int:
         changes.apply_remembered()
 
     def snapshot(loading: str | None = None) -> None:
-        _leave(folder, "state", (current_process(), loading or ""))
+        _leave(folder, "state", (Machine.here().process, loading or ""))
 
     original = type(os.environ).__setitem__
 
@@ -128,13 +128,14 @@ def main(folder: str) -> int:
             failed = error
             _print_traceback(error)
     capture.flush_all()
-    report = observe.report_on(failed, watcher.failed, capture.read_files(_outputs(folder)))
-    if failed and (not report or report.ok):
-        report = questions.not_recognised("The code failed, but not over a native library.")
-    report = report or questions.ask(
+    output = capture.read_files(_outputs(folder))
+    answer = answers.of_exception(failed, watched.read(failed, watcher.failed, output, READER))
+    if failed and (not answer or answer.diagnosis.ok):
+        answer = answers.not_recognised("The code failed, but not over a native library.")
+    answer = answer or answers.ask(
         lambda _: Diagnosis(all_clear="The code ran, and no load failed.")
     )
-    _leave(folder, "result", (int(failed is not None), report._diagnosis))
+    _leave(folder, "result", (int(failed is not None), answer.diagnosis))
     return int(failed is not None)
 
 

@@ -8,11 +8,12 @@ import os
 import sys
 from typing import TYPE_CHECKING, Sequence
 
+from ..api.report import Report
 from ..model import FixError
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ..api.report import Report
+    from ..api.state import Answer
 
 _FORMATS = {"--json": "print JSON", "--markdown": "print a report for a bug tracker"}
 
@@ -54,21 +55,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if len(formats) > 1:
         parser.error("choose one of --json and --markdown")
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
-            )
+        _print_anything(stream)
     try:
         if options.command in ("fixes", "forget"):
             print(_stored(options.command, "--json" in formats))
             return 0
-        report = _ask(parser, options, quiet=bool(formats))
-        if "--json" in formats:
-            import json
-
-            print(json.dumps(report.to_dict(), indent=1))
-        else:
-            print(report.to_markdown() if formats else report.to_text(), flush=True)
+        report = Report(_ask(parser, options, quiet=bool(formats)).diagnosis)
+        print(_rendered(report, formats), flush=True)
     except FixError as error:
         print(f"cudadiag: {error}", file=sys.stderr)
         return 1
@@ -78,6 +71,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0 if report.ok else 1
+
+
+def _rendered(report: Report, formats: set[str]) -> str:
+    if "--json" in formats:
+        import json
+
+        return json.dumps(report.to_dict(), indent=1)
+    return report.to_markdown() if formats else report.to_text()
+
+
+def _print_anything(stream: object) -> None:
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def _stored(command: str, as_json: bool) -> str:
@@ -96,29 +102,17 @@ def _stored(command: str, as_json: bool) -> str:
     )
 
 
-def _ask(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bool) -> Report:
-    from ..api import questions
+def _ask(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bool) -> Answer:
+    from ..api import answers
 
     if options.command == "run":
-        from . import child
-
-        arguments = list(options.script)
-        if "--" in arguments:
-            arguments.remove("--")
-        if options.code is None and not (arguments and os.path.exists(arguments[0])):
-            parser.error(
-                f"there is no script {arguments[0]!r}"
-                if arguments
-                else "run needs a script, or -c and code"
-            )
-        # Standard output belongs to the report, if a program will read it.
-        return child.run(options.code, arguments, sys.stderr if quiet else sys.stdout)
+        return _run(parser, options, quiet)
     if options.command == "explain":
         try:
             if options.file == "-":
-                return questions.explain_file(sys.stdin.buffer)
+                return answers.of_text(sys.stdin.buffer)
             with open(options.file, "rb") as file, progress("reading", sys.stderr):
-                return questions.explain_file(file)
+                return answers.of_text(file)
         except OSError as error:
             parser.error(f"{options.file!r} cannot be read: {error.strerror}")
     if options.command == "check" and not options.target.strip():
@@ -128,9 +122,25 @@ def _ask(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bo
         sys.stderr,
     ):
         if options.command == "check":
-            return questions.diagnose(options.target)
+            return answers.of_target(options.target)
         return (
-            questions.env()
+            answers.of_env()
             if options.command == "env"
-            else questions.build(try_compile=options.try_compile)
+            else answers.of_build(try_compile=options.try_compile)
         )
+
+
+def _run(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bool) -> Answer:
+    from . import child
+
+    arguments = list(options.script)
+    if "--" in arguments:
+        arguments.remove("--")
+    if options.code is None and not (arguments and os.path.exists(arguments[0])):
+        parser.error(
+            f"there is no script {arguments[0]!r}"
+            if arguments
+            else "run needs a script, or -c and code"
+        )
+    # Standard output belongs to the report, if a program will read it.
+    return child.run(options.code, arguments, sys.stderr if quiet else sys.stdout)

@@ -9,13 +9,13 @@ from typing import Any, Callable
 
 from IPython.core.error import UsageError
 
-from ..api import changes, questions
-from ..api.report import Report, last_report
+from ..api import answers, changes
+from ..api.state import STATE, Answer
 from ..evidence import exceptions
 from ..model import FixError
 from ..views import text
 from ..views.common import plain
-from .extension import WORDS
+from .basics import WORDS
 from .progress import progress
 from .session import Session
 from .watched import Watched
@@ -25,7 +25,7 @@ def run(session: Session, line: str, cell: str | None) -> Any:
     __tracebackhide__ = True
     if cell is not None:
         if line == "explain":
-            return _ask(session, "reading the text", lambda: questions.explain(cell))
+            return _ask(session, "reading the text", lambda: answers.of_text(cell))
         if line not in ("", "--fix"):
             raise UsageError(f"%%cudadiag takes --fix or explain, not {line!r}.")
         return Watched(session, f"%%cudadiag\n{cell}", fix=bool(line)).run(cell)
@@ -48,10 +48,10 @@ def _command(session: Session, word: str, rest: str) -> None:
             raise UsageError(
                 "%cudadiag check needs a path, a library or a package, as in: %cudadiag check torch"
             )
-        _ask(session, "checking", lambda: questions.diagnose(target))
+        _ask(session, "checking", lambda: answers.of_target(target))
     elif word == "build" and rest in ("", "--try"):
         doing = "compiling a test file" if rest else "checking the toolchain"
-        _ask(session, doing, lambda: questions.build(try_compile=bool(rest)))
+        _ask(session, doing, lambda: answers.of_build(try_compile=bool(rest)))
     elif word == "fix":
         _fix(rest)
     elif word == "explain":
@@ -64,38 +64,43 @@ def _command(session: Session, word: str, rest: str) -> None:
         )
     elif rest:
         raise UsageError(f"%cudadiag {word} does not take {rest!r}. See %cudadiag?")
-    elif word == "undo":
+    else:
+        _without_arguments(session, word)
+
+
+def _without_arguments(session: Session, word: str) -> None:
+    if word == "undo":
         print(changes.undo_and_tell())
     elif word == "remember":
-        report = last_report()
-        print(changes.remember(report._diagnosis.after_restart if report else None))
+        answer = STATE.last_answer
+        print(changes.remember(answer.diagnosis.after_restart if answer else None))
     elif word == "forget":
         print(changes.forget())
     elif word == "fixes":
         print(text.remembered(changes.remembered()))
     elif word == "env" or not _last_failure(session):
-        _ask(session, "looking at what is installed", questions.env)
+        _ask(session, "looking at what is installed", answers.of_env)
 
 
-def _ask(session: Session, doing: str, question: Callable[[], Report]) -> None:
+def _ask(session: Session, doing: str, question: Callable[[], Answer]) -> None:
     with progress(doing):
-        report = question()
+        answer = question()
     session.claim_cell()
-    session.show(report)
+    session.show(answer)
 
 
 def _last_failure(session: Session) -> bool:
     error = getattr(sys, "last_value", None)
     unseen = error is not None and id(error) != session.last_failure_saw
-    if error is not None and unseen and (report := session.examine(error)):
+    if error is not None and unseen and (answer := session.examine(error)):
         source = _source_of(session, error)
     elif session.last_failure:
         with progress("looking for the cause"):
-            report, source = session.last_failure[0]._again(), session.last_failure[1]
+            answer, source = session.last_failure[0].again(), session.last_failure[1]
     else:
         return False
     session.claim_cell()
-    session.show_failure(report, source)
+    session.show_failure(answer, source)
     return True
 
 
@@ -111,24 +116,28 @@ def _source_of(session: Session, error: BaseException) -> str:
 
 
 def _fix(number: str) -> None:
-    report = last_report()
-    if report is None:
+    answer = STATE.last_answer
+    if answer is None:
         raise UsageError(
             "There is no report yet. Run the code that fails, or %cudadiag check NAME."
         )
-    fixes = report._diagnosis.live_fixes
-    if report.ok and not fixes:  # as after a click on the button
+    fixes = answer.diagnosis.live_fixes
+    if answer.diagnosis.ok and not fixes:  # as after a click on the button
         print("There is nothing left to fix.")
         return
     if number and fixes and number not in map(str, range(1, len(fixes) + 1)):
         raise UsageError(f"The last report has no fix {number!r}; it has {len(fixes)}.")
-    fix = changes.apply(fixes[int(number) - 1]) if number and fixes else report.apply()
+    if number and fixes:
+        fix = fixes[int(number) - 1]
+        changes.apply(fix)
+    else:
+        fix = changes.apply_recommended(answer.diagnosis)
     print(text.described(fix, "Applied: "))
     with progress("checking the result"):
-        now = report._again()
-    if fix._restart:
+        now = answer.again()
+    if fix.restart:
         print("It helps only after a restart: run %cudadiag remember, then restart the kernel.")
-    elif now.ok:
+    elif now.diagnosis.ok:
         print("Now run your code again. To keep the fix after a restart, run %cudadiag remember.")
     else:
-        print(f"Still wrong: {plain(now.findings[0].summary)}")
+        print(f"Still wrong: {plain(now.diagnosis.findings[0].summary)}")

@@ -7,17 +7,17 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from traitlets import Bool
 
 from .. import config
+from .basics import WORDS, Harmless, inside_a_cell
 
-WORDS = (
-    "import", "from", "run", "check", "explain", "env", "build",
-    "fix", "undo", "remember", "forget", "fixes",
-)  # fmt: skip
+if TYPE_CHECKING:
+    from .session import Session
+
 _MAGICS = ("%cudadiag", "%%cudadiag")
 
 
@@ -35,18 +35,17 @@ class CudaDiag(Magics):
 
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
-        self.has_news = False  # a magic has something for the end of this cell
-        self.imported_before = set(sys.modules)
+        self._imported_before = set(sys.modules)
         self._last_error = id(getattr(sys, "last_value", None))
         self._modules = len(sys.modules)
-        self._session: Any = None
+        self._session: Session | None = None
 
     @property
-    def session(self) -> Any:
+    def session(self) -> Session:
         if self._session is None:
             from .session import Session
 
-            self._session = Session(self)
+            self._session = Session(self.shell, self, self._imported_before)
         return self._session
 
     @no_var_expand
@@ -82,40 +81,16 @@ class CudaDiag(Magics):
         last, error = getattr(sys, "last_value", None), getattr(result, "error_in_exec", None)
         if error is None and id(last) != self._last_error:
             error = last
-        if error is None and len(sys.modules) == self._modules and not self.has_news:
+        has_news = self._session is not None and self._session.reported
+        if error is None and len(sys.modules) == self._modules and not has_news:
             return
         if inside_a_cell():
             return  # under %%capture and the like: wait for the end of the outer cell
-        self._last_error, self.has_news = id(last), False
+        self._last_error = id(last)
         with Harmless():
             source = getattr(getattr(result, "info", None), "raw_cell", "") or ""
             self.session.after_cell(error, source)
         self._modules = len(sys.modules)
-
-
-class Harmless:
-    """Whatever goes wrong inside costs the user one line, and leaves their cell alone."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, fault: BaseException | None, traceback: object) -> bool:
-        if isinstance(fault, KeyboardInterrupt):
-            print("cudadiag: interrupted; nothing was changed.")
-        elif isinstance(fault, Exception):
-            print(f"cudadiag: stopped, through a fault of its own ({fault!r:.200}).")
-        return isinstance(fault, (KeyboardInterrupt, Exception))
-
-
-def inside_a_cell() -> bool:
-    frame: Any = sys._getframe()
-    while frame:
-        if frame.f_code.co_name == "run_code" and frame.f_globals.get("__name__", "").startswith(
-            "IPython"
-        ):
-            return True
-        frame = frame.f_back
-    return False
 
 
 def _complete(shell: Any, event: Any) -> list[str]:

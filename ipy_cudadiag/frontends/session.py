@@ -8,30 +8,31 @@ from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 from IPython.display import display
 
-from ..knowledge.frameworks import BY_MODULE
+from ..knowledge import frameworks
+from .basics import Settings, inside_a_cell
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ..api.report import Report
-    from ..model import Fix
+    from ..api.state import Answer
+    from ..model import StepFix
 
 
 class Session:
-    def __init__(self, extension: Any) -> None:
-        self.extension = extension
-        self.shell = extension.shell
-        self.last_failure: tuple[Report, str] | None = None  # and the code that failed
+    def __init__(self, shell: Any, settings: Settings, imported_before: set[str]) -> None:
+        self.shell = shell
+        self._settings = settings
+        self.last_failure: tuple[Answer, str] | None = None  # and the code that failed
         self.last_failure_saw = 0  # the id of sys.last_value at that time
-        self.collect: Callable[[Report], None] | None = None  # set during a widget's re-run
-        self._checked = set(extension.imported_before)
-        self._reported = False  # in this cell
-        self._deferred: tuple[Report, Sequence[Fix]] | None = None
+        self._collect: Callable[[Answer], None] | None = None  # set during a re-run
+        self._checked = set(imported_before)
+        self.reported = False  # a magic has, in this cell
+        self._deferred: tuple[Answer, Sequence[StepFix]] | None = None
 
     def after_cell(self, error: BaseException | None, source: str) -> None:
-        deferred, reported = self._deferred, self._reported
-        self._deferred, self._reported = None, False
+        deferred, reported = self._deferred, self.reported
+        self._deferred, self.reported = None, False
         imported = [
-            name for name in BY_MODULE if name not in self._checked and sys.modules.get(name)
+            name for name in frameworks.NAMES if name not in self._checked and sys.modules.get(name)
         ]
         self._checked.update(imported)
         if deferred:
@@ -39,39 +40,43 @@ class Session:
         elif reported:
             return
         elif (
-            isinstance(error, Exception) and self.extension.auto and (report := self.examine(error))
+            isinstance(error, Exception) and self._settings.auto and (answer := self.examine(error))
         ):
-            self.show_failure(report, source)
-        elif self.extension.early_warning and not self.collect:
+            self.show_failure(answer, source)
+        elif self._settings.early_warning and not self._collect:
             any(map(self._warn_early, imported))
 
-    def examine(self, error: BaseException) -> Report | None:
+    def examine(self, error: BaseException) -> Answer | None:
         from ..evidence import exceptions
+        from ..rules.registry import READER
 
-        failure = exceptions.read(error)
-        if not (failure.loads or failure.symptoms or failure.importing):
-            return None  # most errors: spare them the import of all the rest
+        evidence = exceptions.read(error, READER)
+        if not evidence.has_leads:
+            return None
         with progress("looking for the cause"):
-            from ..api import questions
+            from ..api import answers
 
-            return questions.of_exception(error, failure)
+            return answers.of_exception(error, evidence)
 
     def _warn_early(self, package: str) -> bool:
         with progress(f"checking {package}"):
-            from ..api import questions
-            from ..api.changes import STATE
+            from ..api import answers
+            from ..api.state import STATE
             from ..views import html
             from ..views.common import plain
 
-            report = questions.diagnose(package)
-        if report.ok or report.findings[0].code in ("not-recognised", "unexplained"):
+            answer = answers.of_target(package)
+        if answer.diagnosis.ok or answer.diagnosis.findings[0].code in (
+            "not-recognised",
+            "unexplained",
+        ):
             return False
-        STATE.last_report = report
-        line = f"{package} will not be able to use the GPU. {report.findings[0].summary}"
+        STATE.last_answer = answer
+        line = f"{package} will not be able to use the GPU. {answer.diagnosis.findings[0].summary}"
         text = plain(f"cudadiag: {line} For more, run: %cudadiag check {package}")
         if self._in_a_kernel:
             display(
-                {"text/html": html.one_line(report._diagnosis, line), "text/plain": text}, raw=True
+                {"text/html": html.one_line(answer.diagnosis, line), "text/plain": text}, raw=True
             )
         else:
             _print(text)
@@ -79,32 +84,30 @@ class Session:
 
     def claim_cell(self) -> None:
         """A magic reports in this cell, so the hook must not."""
-        from .extension import inside_a_cell
+        self.reported = inside_a_cell()
 
-        self._reported = self.extension.has_news = inside_a_cell()
-
-    def show_after_traceback(self, report: Report, source: str, applied: Sequence[Fix]) -> None:
-        from ..api.changes import STATE
+    def show_after_traceback(self, answer: Answer, source: str, applied: Sequence[StepFix]) -> None:
+        from ..api.state import STATE
 
         self.claim_cell()
-        if self._reported:
-            STATE.last_report, self._deferred = report, (report, applied)
+        if self.reported:
+            STATE.last_answer, self._deferred = answer, (answer, applied)
         else:
-            self.show_failure(report, source, applied)
+            self.show_failure(answer, source, applied)
 
-    def show_failure(self, report: Report, source: str, applied: Sequence[Fix] = ()) -> None:
-        self.last_failure = (report, source)
+    def show_failure(self, answer: Answer, source: str, applied: Sequence[StepFix] = ()) -> None:
+        self.last_failure = (answer, source)
         self.last_failure_saw = id(getattr(sys, "last_value", None))
-        self.show(report, source, applied)
+        self.show(answer, source, applied)
 
-    def show(self, report: Report, source: str = "", applied: Sequence[Fix] = ()) -> None:
+    def show(self, answer: Answer, source: str = "", applied: Sequence[StepFix] = ()) -> None:
         """`source` is the code that a re-run would run."""
-        from ..api.changes import STATE
+        from ..api.state import STATE
         from ..views import bundles, text
 
-        STATE.last_report, diagnosis = report, report._diagnosis
-        if self.collect:
-            self.collect(report)
+        STATE.last_answer, diagnosis = answer, answer.diagnosis
+        if self._collect:
+            self._collect(answer)
         elif not self._in_a_kernel:
             _print(text.render(diagnosis, True, applied))
         else:
@@ -113,11 +116,22 @@ class Session:
             verdict = display(bundles.verdict(diagnosis, applied), raw=True, display_id=True)
             evidence: dict[str, object] = {**bundles.evidence(diagnosis)}
             with suppress(ImportError):  # a broken environment may have a broken ipywidgets
-                if self.extension.widgets:
+                if self._settings.widgets:
                     from .widget import Panel
 
-                    evidence.update(Panel(self, report, source, applied, verdict).view())
+                    evidence.update(
+                        Panel(self.shell, self._run_again, answer, source, applied, verdict).view()
+                    )
             display(evidence, raw=True)
+
+    def _run_again(self, source: str) -> tuple[bool, list[Answer]]:
+        """Whether the code succeeded, and the answers that the hook would have shown."""
+        answers: list[Answer] = []
+        self._collect = answers.append
+        try:
+            return self.shell.run_cell(source, store_history=False).success, answers
+        finally:
+            self._collect = None
 
     @property
     def _in_a_kernel(self) -> bool:

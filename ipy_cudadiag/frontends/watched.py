@@ -5,13 +5,15 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from ..api import observe
-from ..api.report import Report
+from ..api import answers, changes
+from ..api.state import Answer
+from ..evidence import watched
 from ..evidence.capture import Capture
 from ..evidence.watch import LoadWatcher
-from ..model import Fix, FixError
+from ..model import FixError, StepFix
+from ..rules.registry import READER
 from ..views.common import plain
-from .extension import Harmless
+from .basics import Harmless
 from .progress import progress
 from .session import Session
 
@@ -23,8 +25,8 @@ class Watched:
         self._session = session
         self._source = source
         self._may_fix = fix
-        self._applied: list[Fix] = []
-        self._fixed: Report | None = None
+        self._applied: list[StepFix] = []
+        self._fixed: Answer | None = None
 
     def run(self, code: str) -> Any:
         """The code's exception passes on, so that the cell counts as failed."""
@@ -50,26 +52,30 @@ class Watched:
             if error:
                 session.claim_cell()
             with progress("looking for the cause"):
-                report = observe.report_on(error, watcher.failed, capture.pieces())
-            if report and not report.ok and self._apply(report):
-                if error and not self._applied[0]._restart:
+                evidence = watched.read(error, watcher.failed, capture.pieces(), READER)
+                answer = answers.of_exception(error, evidence)
+            if answer and not answer.diagnosis.ok and self._apply(answer):
+                if error and not self._applied[0].restart:
                     return True
-                report = None
-            report = report or (self._fixed._again() if self._fixed else None)
-            if report and error and (self._applied or not report.ok):
-                session.show_after_traceback(report, self._source, self._applied)
-            elif report and not error:
-                session.claim_cell()
-                session.show_failure(report, self._source, self._applied)
-            elif not error and not self._source.startswith("%%"):
-                print("cudadiag: no load failed.")
+                answer = None
+            self._show(answer or (self._fixed.again() if self._fixed else None), error is not None)
         return False
 
-    def _apply(self, report: Report) -> bool:
+    def _show(self, answer: Answer | None, failed: bool) -> None:
+        session = self._session
+        if answer and failed and (self._applied or not answer.diagnosis.ok):
+            session.show_after_traceback(answer, self._source, self._applied)
+        elif answer and not failed:
+            session.claim_cell()
+            session.show_failure(answer, self._source, self._applied)
+        elif not failed and not self._source.startswith("%%"):
+            print("cudadiag: no load failed.")
+
+    def _apply(self, answer: Answer) -> bool:
         may_fix, self._may_fix = self._may_fix, False
         try:
-            if may_fix and report._diagnosis.recommended:
-                self._applied, self._fixed = [report.apply()], report
+            if may_fix and answer.diagnosis.recommended:
+                self._applied, self._fixed = [changes.apply_recommended(answer.diagnosis)], answer
                 return True
         except FixError as error:
             print(f"cudadiag: {plain(str(error))}")

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections import deque
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Callable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 import ipywidgets as widgets
 
 from ..api import changes
-from ..api.changes import STATE
-from ..model import Fix, FixError
+from ..api.state import STATE
+from ..model import FixError, StepFix
 from ..views import bundles, common, html
 
 if TYPE_CHECKING:
-    from ..api.report import Report
+    from ..api.state import Answer
 
 _OPEN_PANELS = 50  # widgets live as long as the kernel, unless they are closed
 _BUTTON_COLUMN = "104px"
@@ -24,14 +24,19 @@ _panels: deque[Panel] = deque()
 
 class Panel:
     def __init__(
-        self, session: Any, report: Report, source: str, applied: Sequence[Fix], verdict: Any
+        self,
+        shell: Any,
+        run_again: Callable[[str], tuple[bool, list[Answer]]],
+        answer: Answer,
+        source: str,
+        applied: Sequence[StepFix],
+        verdict: Any,
     ) -> None:
         self._verdict = verdict  # the display handle of the output above
-        self._session = session
-        self._report = report
+        self._run_again = run_again
+        self._answer = answer
         self._applied = list(applied)
         # A click cannot wait for a cell with a top-level await.
-        shell = session.shell
         awaits = source and shell.should_run_async(
             source, transformed_cell=shell.transform_cell(source)
         )
@@ -70,7 +75,7 @@ class Panel:
 
     def _draw(self) -> None:
         old, self._parts = self._parts, []
-        diagnosis = self._report._diagnosis
+        diagnosis = self._answer.diagnosis
         children = self._actions()
         if self._message:
             children.append(self._html(f"<b>{html.safe(self._message)}</b>"))
@@ -80,59 +85,54 @@ class Panel:
         _close(old)
 
     def _actions(self) -> list[Any]:
-        diagnosis = self._report._diagnosis
-        fix, waiting = diagnosis.recommended if not diagnosis.ok else None, diagnosis.after_restart
-        needs_restart = waiting or any(applied._restart for applied in self._applied)
+        diagnosis = self._answer.diagnosis
+        fix = None if diagnosis.ok else diagnosis.recommended
+        needs_restart = diagnosis.after_restart or any(applied.restart for applied in self._applied)
         can_rerun = bool(self._source) and not needs_restart and bool(fix or self._applied)
-        buttons = []
-        if fix and not fix._restart:
-            if can_rerun:
-                both = partial(self._apply, fix, rerun=True)
-                buttons.append(
-                    self._button("Apply and re-run", fix.code, both, button_style="primary")
-                )
-            style = "" if can_rerun else "primary"
-            buttons.append(
-                self._button("Apply", fix.code, partial(self._apply, fix), button_style=style)
-            )
-        elif can_rerun:
-            buttons.append(self._button("Re-run", self._source, self._rerun))
-        if self._applied:
-            buttons.append(self._button("Undo", "Revert the latest fix", self._undo))
-        if self._applied or waiting:
-            tip = "Apply it again whenever %load_ext ipy_cudadiag runs in this Python environment"
-            buttons.append(self._button("Remember", tip, lambda: self._remember(waiting)))
+        buttons = list(self._main_buttons(fix, can_rerun))
         rows = [self._row(buttons, flex_flow="row wrap")] if buttons else []
         for other in diagnosis.live_fixes:
-            if other != fix and not other._restart:
+            if other != fix and not other.restart:
                 button = self._button("Use this", other.code, partial(self._apply, other))
                 rows.append(
                     self._row([button, self._html(html.safe(other.summary), margin="0 8px")])
                 )
-        if can_rerun:
-            lines = self._source.strip().split("\n")
-            first = f"<code>{html.safe(lines[0][:80])}</code>"
-            more = f" and {len(lines) - 1} more line{'s' * (len(lines) > 2)}" if lines[1:] else ""
-            rows.append(
-                self._html(
-                    html.fold(
-                        f"A re-run runs the whole cell that failed: {first}{more}", html.pre(lines)
-                    )
-                )
-            )
-        return rows
+        return [*rows, self._what_a_rerun_runs()] if can_rerun else rows
+
+    def _main_buttons(self, fix: StepFix | None, can_rerun: bool) -> Iterator[Any]:
+        waiting = self._answer.diagnosis.after_restart
+        if fix and not fix.restart:
+            if can_rerun:
+                both = partial(self._apply, fix, rerun=True)
+                yield self._button("Apply and re-run", fix.code, both, button_style="primary")
+            style = "" if can_rerun else "primary"
+            yield self._button("Apply", fix.code, partial(self._apply, fix), button_style=style)
+        elif can_rerun:
+            yield self._button("Re-run", self._source, self._rerun)
+        if self._applied:
+            yield self._button("Undo", "Revert the latest fix", self._undo)
+        if self._applied or waiting:
+            tip = "Apply it again whenever %load_ext ipy_cudadiag runs in this Python environment"
+            yield self._button("Remember", tip, lambda: self._remember(waiting))
+
+    def _what_a_rerun_runs(self) -> Any:
+        lines = self._source.strip().split("\n")
+        first = f"<code>{html.safe(lines[0][:80])}</code>"
+        more = f" and {len(lines) - 1} more line{'s' * (len(lines) > 2)}" if lines[1:] else ""
+        summary = f"A re-run runs the whole cell that failed: {first}{more}"
+        return self._html(html.fold(summary, html.pre(lines)))
 
     def _table(self) -> list[Any]:
-        diagnosis = self._report._diagnosis
+        diagnosis = self._answer.diagnosis
         rows = [row for row in diagnosis.libraries if self._show_healthy or not row.healthy]
         gutter = f"0 {_BUTTON_COLUMN} 0 0" if any(row.fix for row in rows) else "0"
         parts = [self._html(html.header(), margin=gutter)] if rows else []
         for fix, group in groupby(zip(rows, html.lines(rows)), lambda pair: pair[0].fix):
             lines = [line for _, line in group]
-            if not fix or fix._restart:
+            if not fix or fix.restart:
                 parts.append(self._html("".join(lines), margin=gutter))
                 continue
-            label = "Preload" if fix._steps[0].action == "preload" else "Add folder"
+            label = "Preload" if fix.steps[0].action == "preload" else "Add folder"
             layout = {"flex": f"0 0 {_BUTTON_COLUMN}", "margin": "1px 0"}
             for line in lines:
                 action = partial(self._apply, fix)
@@ -166,17 +166,19 @@ class Panel:
             self._message = f"That failed, through a fault of cudadiag's own ({fault!r:.200})."
         finally:
             self._draw()
-            self._verdict.update(bundles.verdict(self._report._diagnosis, self._applied), raw=True)
+            self._verdict.update(bundles.verdict(self._answer.diagnosis, self._applied), raw=True)
 
-    def _update(self, report: Report) -> None:
-        STATE.last_report = self._report = report
+    def _update(self, answer: Answer) -> None:
+        STATE.last_answer = self._answer = answer
 
-    def _apply(self, fix: Fix, rerun: bool = False) -> None:
+    def _apply(self, fix: StepFix, rerun: bool = False) -> None:
         changes.apply(fix)
         if fix in STATE.fixes and fix not in self._applied:
             self._applied.append(fix)
-        self._update(self._report._again())
-        self._message = "Now run your code again." if self._report.ok and self._source else ""
+        self._update(self._answer.again())
+        self._message = (
+            "Now run your code again." if self._answer.diagnosis.ok and self._source else ""
+        )
         if rerun:
             self._rerun()
 
@@ -184,29 +186,22 @@ class Panel:
         self._message = (
             changes.undo_and_tell(self._applied.pop()) if self._applied else "Already undone."
         )
-        self._update(self._report._again())
+        self._update(self._answer.again())
 
-    def _remember(self, waiting: Fix | None) -> None:
+    def _remember(self, waiting: StepFix | None) -> None:
         self._message = changes.remember(waiting)
         self._message += " Restart the kernel, and run that line first." if waiting else ""
 
     def _rerun(self) -> None:
-        session = self._session
-        reports: list[Report] = []
         self._output.clear_output()
-        session.collect = reports.append
-        succeeded = False
-        try:
-            with self._output:
-                succeeded = session.shell.run_cell(self._source, store_history=False).success
-        finally:
-            session.collect = None
-        if reports:
-            self._update(reports[-1])
+        with self._output:
+            succeeded, answers = self._run_again(self._source)
+        if answers:
+            self._update(answers[-1])
         if succeeded:
             remains = "The re-run finished, but a problem remains."
-            self._message = "The re-run succeeded." if self._report.ok else remains
-        elif reports:
+            self._message = "The re-run succeeded." if self._answer.diagnosis.ok else remains
+        elif answers:
             self._message = "The re-run failed; the report above is about that failure."
         else:
             self._message = "The re-run failed, with an error that is not about a library."

@@ -1,11 +1,11 @@
-"""The usual suspects that are not CUDA, and where each really comes from."""
+"""The libraries that often fail to load and are not CUDA's, and where each comes from."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from .nvidia import TORCH_FILES
+from .frameworks import AS_HOST
 
 REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
 
@@ -88,7 +88,7 @@ RUNTIMES = (
         "Python that it was built for.",
     ),
     Runtime(
-        TORCH_FILES,
+        AS_HOST.files,
         "part of torch, whose files differ from one version and build to another",
         "Install the torch that the package was made for, and import torch first.",
     ),

@@ -74,7 +74,7 @@ class LinuxLoader(Loader):
                 asker.inherited or self._rpath(asker.match.binary),
             )
         else:
-            paths = load.request.callers or (self.process.ctypes_module,)
+            paths = load.request.call.callers or (self.process.ctypes_module,)
             callers = [binaries.read(path, "linux") or self._program for path in paths]
             binary, inherited = callers[0], sum(map(self._rpath, callers), ())
         key = (binary, inherited)
@@ -103,8 +103,8 @@ class LinuxLoader(Loader):
         return self.first(self._candidates(node))
 
     def _candidates(self, node: Node) -> Iterator[tuple[str, str]]:
-        request = node.load.request
-        reported_absent = request.outcome == "not-found" and request.culprit == node.name
+        error = node.load.request.error
+        reported_absent = error.outcome == "not-found" and error.culprit == node.name
         for place in node.places:
             if place == _CACHE:
                 skip = () if node.places[-1] != _CACHE else self.process.default_folders
@@ -144,7 +144,7 @@ class LinuxLoader(Loader):
                 for reference in references:
                     if not self.process.is_global(reference.name, reference.version):
                         self._blame(fresh[binary], reference)
-        if load.request.shares_symbols:
+        if load.request.call.shares_symbols:
             self._shared.update(dict.fromkeys(scope))
 
     def _scope(self, load: Load) -> list[Binary]:

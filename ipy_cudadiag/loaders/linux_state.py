@@ -52,8 +52,7 @@ def read() -> Process:
     if not glibc or not machine:
         return Process(os_name=f"Linux on {system.machine}{'' if glibc else ' without glibc'}")
     image = os.path.realpath("/proc/self/exe")
-    environ = _proc("environ").split("\0")
-    startup = [v.partition("=")[2] for v in environ if v.startswith("LD_LIBRARY_PATH=")]
+    startup_path = _startup_path()
     files = (os.path.split(os.path.join(state["cwd"], name)) for name in _loaded() if "/" in name)
     loaded = tuple(os.path.join(disk.tidy(folder), name) for folder, name in files)
     deleted = set(re.findall(r"(/.*) \(deleted\)$", _proc("maps", "(deleted)"), re.MULTILINE))
@@ -63,10 +62,10 @@ def read() -> Process:
         image=image,
         loaded=loaded,
         os_name=f"Linux {system.release}, glibc {'.'.join(map(str, glibc))}",
-        startup_path=startup[-1] if startup else "",
+        startup_path=startup_path,
         started=_start_time(),
         cache=_cache(subfolders),
-        default_folders=_default_folders(image, startup[-1] if startup else ""),
+        default_folders=_default_folders(image, startup_path),
         subfolders=subfolders,
         ctypes_module=getattr(_ctypes, "__file__", image),
         glibc=glibc,
@@ -80,6 +79,11 @@ def _proc(name: str, containing: str = "") -> str:
     with suppress(OSError), open(f"/proc/self/{name}", "rb") as file:
         return "".join(line for line in map(os.fsdecode, file) if containing in line)
     return ""
+
+
+def _startup_path() -> str:
+    variables = dict(entry.partition("=")[::2] for entry in _proc("environ").split("\0"))
+    return variables.get("LD_LIBRARY_PATH", "")
 
 
 def _start_time() -> float:

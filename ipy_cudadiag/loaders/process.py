@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any, Callable, ClassVar, Mapping
 
-from ..model import OWN_FOLDER, RESTRICTED, Place, Step
+from ..model import Place, Step
+from .request import OWN_FOLDER, RESTRICTED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class Process:
     modules: frozenset[str] = frozenset()  # imported top-level names
     extension_suffixes: tuple[str, ...] = (".pyd", ".so")
     in_ipython: bool = False
-    torch_root: str | None = None  # what torch.utils.cpp_extension has cached; "" for its None
+    cached_toolkit: str | None = None  # the CUDA root that a build module chose at its import
     # What a package that is not imported yet will do first: its steps, and the folders from
     # which it loads libraries itself, ahead of the search or after the search has failed.
     assumed_steps: tuple[Step, ...] = ()
@@ -113,7 +114,6 @@ def python_state() -> dict[str, Any]:
         if name.startswith("__editable__"):
             entries += map(os.path.dirname, getattr(modules[name], "MAPPING", {}).values())
     paths = [os.path.normpath(os.path.join(cwd, entry)) for entry in entries]
-    builder = vars(modules.get("torch.utils.cpp_extension", os))
     get_ipython = getattr(modules.get("IPython"), "get_ipython", lambda: None)
     return {
         "cwd": cwd,
@@ -126,7 +126,6 @@ def python_state() -> dict[str, Any]:
         "modules": frozenset(name for name, m in modules.items() if "." not in name and m),
         "extension_suffixes": tuple(EXTENSION_SUFFIXES),
         "in_ipython": get_ipython() is not None,
-        "torch_root": (builder["CUDA_HOME"] or "") if "CUDA_HOME" in builder else None,
     }
 
 

@@ -9,8 +9,9 @@ from typing import Callable, Hashable, Iterator, NamedTuple, Optional, Sequence
 from .. import binaries, limits
 from ..binaries import Binary
 from ..disk import Disk, basename
-from ..model import LoadRequest, Place, Step
+from ..model import Place, PlaceKind, Step
 from .process import Process
+from .request import LoadCall, LoadRequest, Policy
 
 # The defect and the rule that the diagnosis tells apart from the others.
 EXECUTABLE_STACK = "asks for an executable stack, which glibc 2.41 and newer refuse"
@@ -25,6 +26,7 @@ class Match(NamedTuple):
     loaded: bool = False  # in the real process
     provided: bool = False  # by the system, with no file to look at
     defect: str = ""  # why the loader refuses it, as the end of a sentence
+    kind: PlaceKind = ""  # of the place where a copy was found
 
     @property
     def path(self) -> str:
@@ -56,6 +58,15 @@ class Node:
         self.undefined: list[str] = []  # Linux: symbols that it wants of no library in particular
         self.forwarded = False  # Windows: reached through a forwarded export
         self.inherited: tuple[Place, ...] = ()  # Linux: its own and its loaders' RPATH
+
+    @property
+    def asker(self) -> Node | None:
+        """The library that imports it, or that loads it while running."""
+        return self.parent or self.load.origin
+
+    @property
+    def policy(self) -> Policy:
+        return self.load.request.policy
 
     @property
     def actual(self) -> Match:
@@ -154,7 +165,7 @@ class Loader(ABC):
 
     def apply(self, step: Step) -> bool:
         """Change the state as `step` would change the process. False if the step would fail."""
-        load = self.load(LoadRequest(step.value, shares_symbols=step.action == "share"))
+        load = self.load(LoadRequest(LoadCall(step.value, shares_symbols=step.action == "share")))
         if not load.ok:  # a failed load unloads what it brought in
             gone = {node.match for node in load.nodes if node.fresh}
             self.resident = {k: m for k, m in self.resident.items() if m not in gone}
@@ -178,13 +189,13 @@ class Loader(ABC):
         return passed_over
 
     def in_places(self, name: str, places: Sequence[Place]) -> Iterator[tuple[str, str]]:
-        for folder, rule in places:
-            if path := self.disk.find(folder, name):
-                yield path, rule
+        for place in places:
+            if path := self.disk.find(place.folder, name):
+                yield path, place.rule
 
-    def peek(self, request: LoadRequest) -> Match:
+    def peek(self, call: LoadCall) -> Match:
         """What the search alone finds for a bare name."""
-        node = Node(request.name, None, Load(request, None))
+        node = Node(call.name, None, Load(LoadRequest(call), None))
         node.places = self.places(node.load, None)
         return self.search(node)
 

@@ -9,7 +9,9 @@ from typing import Hashable, Iterator, Sequence
 
 from ..binaries import Binary, pe
 from ..disk import Disk, basename
-from ..model import (
+from ..model import Place, Step
+from .process import WindowsProcess
+from .request import (
     ALTERED,
     APP_FOLDER,
     OWN_FOLDER,
@@ -17,11 +19,8 @@ from ..model import (
     STANDARD,
     SYSTEM_FOLDER,
     USER_FOLDERS,
-    LoadRequest,
-    Place,
-    Step,
+    LoadCall,
 )
-from .process import WindowsProcess
 from .walk import UNKNOWN_API_SET, Load, Loader, Match, Node
 
 _SEARCH_FLAGS = OWN_FOLDER | APP_FOLDER | USER_FOLDERS | SYSTEM_FOLDER | RESTRICTED
@@ -34,18 +33,18 @@ _ASSEMBLY_FILES = {
 }
 
 
-def search_flags(process: WindowsProcess, request: LoadRequest) -> int:
-    """The flags that really govern a request."""
-    flags = process.python_flags if request.flags is None else request.flags
-    if basename(request.name) == request.name:
+def search_flags(process: WindowsProcess, call: LoadCall) -> int:
+    """The flags that really govern a call."""
+    flags = process.python_flags if call.flags is None else call.flags
+    if basename(call.name) == call.name:
         flags &= ~(OWN_FOLDER | ALTERED)
     if process.restricted_by_default and not flags & _SEARCH_FLAGS:
         return RESTRICTED | (OWN_FOLDER if flags & ALTERED else 0)
     return flags
 
 
-def follows_path(process: WindowsProcess, request: LoadRequest) -> bool:
-    return not search_flags(process, request) & _SEARCH_FLAGS and not process.packaged
+def follows_path(process: WindowsProcess, call: LoadCall) -> bool:
+    return not search_flags(process, call) & _SEARCH_FLAGS and not process.packaged
 
 
 class WindowsLoader(Loader):
@@ -93,16 +92,16 @@ class WindowsLoader(Loader):
         return self.first(self.in_places(node.name, node.places))
 
     def places(self, load: Load, parent: Node | None) -> Sequence[Place]:
-        request = load.request
-        flags = search_flags(self.process, request)
-        own = os.path.dirname(self.process.absolute(request.name))
+        call = load.request.call
+        flags = search_flags(self.process, call)
+        own = os.path.dirname(self.process.absolute(call.name))
         if parent and parent.match.binary and parent.match.binary.dependent_flags & _SEARCH_FLAGS:
             flags, own = parent.match.binary.dependent_flags, parent.match.folder
-        key = (flags, own if flags & (OWN_FOLDER | ALTERED) else "", request.added)
-        key_with_retry = (key, request.retries_with_path)
+        key = (flags, own if flags & (OWN_FOLDER | ALTERED) else "", call.added)
+        key_with_retry = (key, call.retries_with_path)
         if key_with_retry not in self._places:
-            places = list(self._order(flags, own, request.added or ()))
-            if request.retries_with_path:
+            places = list(self._order(flags, own, call.added or ()))
+            if call.retries_with_path:
                 places += self._order(STANDARD, own, ())
             unique: dict[str, Place] = {}
             for place in places:
@@ -144,7 +143,7 @@ class WindowsLoader(Loader):
         yield cwd
         for entry in process.environ.get("PATH", "").split(";"):
             if entry and '"' not in entry:  # the loader does not strip quotes
-                yield Place(process.absolute(entry), "PATH")
+                yield Place(process.absolute(entry), "PATH", "path")
 
     def link(self, node: Node, binary: Binary) -> None:
         symbols = (pe.imported_symbols(binary) if binary.needs else None) or {}

@@ -11,8 +11,8 @@ from contextlib import suppress
 from ctypes import byref, c_size_t, c_ulong, c_void_p, c_wchar_p
 from typing import Any
 
-from ..model import ALTERED, OWN_FOLDER, RESTRICTED, STANDARD, USER_FOLDERS
 from .process import WindowsProcess, python_state
+from .request import ALTERED, OWN_FOLDER, RESTRICTED, STANDARD, USER_FOLDERS
 
 assert sys.platform == "win32"
 import winreg  # noqa: E402

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import os
 import re
+import sys
+from dataclasses import replace
 from functools import cached_property
 
+from .. import loaders
 from ..binaries import Binary
 from ..disk import Disk, numbers
-from ..knowledge.frameworks import BY_MODULE, Entry, Framework
+from ..knowledge import frameworks, nvidia
+from ..knowledge.frameworks import AS_HOST, HOST
 from ..loaders.process import Process
 from ..model import Place
 from . import builds, driver
-from .builds import Build
-from .copies import IN_PACKAGE, Copies
+from .builds import Build, Builds
+from .copies import Copies, in_package
 from .driver import Driver
 from .installs import Installs
-from .packages import NATIVE, Packages
+from .packages import Packages
 
 
 class Machine:
@@ -26,7 +30,15 @@ class Machine:
         self.disk = Disk(ignore_case=self.windows)
         self.packages = Packages(process, self.disk)
         self.installs = Installs(process, self.disk)
-        self._builds: dict[str, Build | None] = {}
+        self.builds = Builds(process, self.disk, self.packages)
+
+    @classmethod
+    def here(cls) -> Machine:
+        """As this process sees it now."""
+        module, _, attribute = AS_HOST.cached_toolkit.rpartition(".")
+        settings = getattr(sys.modules.get(module), "__dict__", {})
+        cached = (settings[attribute] or "") if attribute in settings else None
+        return cls(replace(loaders.current_process(), cached_toolkit=cached))
 
     @cached_property
     def driver(self) -> Driver:
@@ -34,16 +46,17 @@ class Machine:
 
     def build(self, module: str) -> Build | None:
         """A known framework, if it is installed."""
-        if module not in self._builds:
-            self._builds[module] = None  # torch's entries ask about torch
-            if module in BY_MODULE:
-                self._builds[module] = builds.read(self, BY_MODULE[module])
-        return self._builds[module]
+        return self.builds.get(module)
+
+    @property
+    def host(self) -> Build | None:
+        """The framework that compiled extensions are built against, if it is installed."""
+        return self.builds.get(HOST.module)
 
     def gpu_builds(self) -> list[Build]:
         """The GPU frameworks that are imported; if none is, those that are installed."""
-        imported = [name for name in BY_MODULE if name in self.process.modules]
-        for names in (imported, BY_MODULE):
+        imported = [name for name in frameworks.NAMES if name in self.process.modules]
+        for names in (imported, frameworks.NAMES):
             if found := [build for build in map(self.build, names) if build and build.gpu]:
                 return found
         return []
@@ -56,42 +69,29 @@ class Machine:
         providers = self.packages.providers(folder) if folder else []
         return builds.in_names(*(f"{found.name} {found.version}" for found in providers))
 
-    def entries(self, framework: Framework, folder: str) -> list[tuple[str, Entry]]:
-        """The files that a framework in `folder` loads by full path."""
-        found = []
-        for entry in framework.entries:
-            patterns = entry.files
-            if "{" in patterns:
-                torch = self.build("torch")
-                if not torch or ("{cuda}" in patterns and not torch.cuda):
-                    continue
-                patterns = patterns.format(
-                    torch=torch.version.partition("+")[0],
-                    cuda=torch.cuda.replace(".", ""),
-                    major=torch.cuda.partition(".")[0],
-                )
-            for pattern in patterns.split():
-                paths = [path for path in self.disk.glob(folder, pattern) if self.is_native(path)]
-                if paths:
-                    found += [
-                        (path, entry)
-                        for path in (sorted(paths) if "{" not in entry.files else paths[:1])
-                    ]
-                    break
-        return found
+    def likely_era(self, eras: tuple[str, ...]) -> str:
+        """Where the names allow several CUDA versions, the one that the machine has."""
+        installed = [build.cuda for build in self.gpu_builds()]
+        if bindings := self.packages.get("cuda-bindings"):  # numbered as the CUDA that it is for
+            installed.append(bindings.version)
+        runtimes_here = self.copies.other_versions("cudart64_0.dll")
+        installed += [self.cuda_of(copy.path) for copy in runtimes_here]
+        installed += [toolkit.version for toolkit in self.installs.toolkits]
+        choices = eras or nvidia.ERAS
+        preferred = [*(nvidia.era_of(version) for version in installed if version), "12"]
+        return next((era for era in preferred if era in choices), choices[-1])
 
     def is_part_of_windows(self, path: str) -> bool:
         folder = getattr(self.process, "windows_folder", "")
         return bool(folder) and self.disk.inside(path, folder)
 
     def is_native(self, path: str) -> bool:
-        match = NATIVE.search(path)
-        return match is not None and match[1].startswith("so") != self.windows
+        return self.packages.is_native(path)
 
     @cached_property
     def copies(self) -> Copies:
         places = self.installs.library_folders()
-        places += [Place(folder, IN_PACKAGE + "torch") for folder in self.torch_folders]
+        places += [in_package(folder, HOST.module) for folder in self.host_folders]
         places += [Place(f, "add_dll_directory") for f in getattr(self.process, "added", ())]
         return Copies(self.process, self.disk, self.packages, places)
 
@@ -113,9 +113,8 @@ class Machine:
             if suffix := re.search(r"-cu(\d\d)\b", owner.name):
                 runtime = self.packages.get(f"nvidia-cuda-runtime-cu{suffix[1]}")
                 return builds.dotted(runtime.version) if runtime else suffix[1]
-        torch = self.build("torch") if self.packages.package_of(path) == "torch" else None
-        if torch and torch.cuda:
-            return torch.cuda
+        if self.packages.package_of(path) == HOST.module and self.host and self.host.cuda:
+            return self.host.cuda
         for toolkit in self.installs.toolkits:
             if toolkit.version and self.disk.inside(path, toolkit.root):
                 return toolkit.version
@@ -125,12 +124,12 @@ class Machine:
         return hint[1] if hint else ""
 
     @cached_property
-    def torch_folders(self) -> list[str]:
-        """The folders from which `import torch` loads its libraries, if it has yet to come."""
-        folder = None if "torch" in self.process.modules else self.packages.locate("torch")
+    def host_folders(self) -> list[str]:
+        """The folders from which the host framework will load its libraries, unless it has."""
+        folder = None if HOST.module in self.process.modules else self.packages.locate(HOST.module)
         if not folder:
             return []
         folders = self.disk.glob(folder, "lib")
-        if not self.windows and (torch := self.build("torch")) and torch.gpu:
+        if not self.windows and self.host and self.host.gpu:
             folders += self.disk.glob(os.path.dirname(folder), "nvidia/*/lib")
         return folders

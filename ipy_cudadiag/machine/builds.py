@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .. import binaries
-from ..disk import basename, read_text
-from ..knowledge import nvidia
-from ..knowledge.frameworks import Framework
-
-if TYPE_CHECKING:
-    from . import Machine
+from ..disk import Disk, basename, read_text
+from ..knowledge import frameworks, nvidia
+from ..knowledge.components import CUDNN
+from ..knowledge.framework import Entry, Framework
+from ..loaders.process import Process
+from .packages import Packages
 
 
 class Build(NamedTuple):
@@ -51,44 +51,75 @@ def dotted(digits: str) -> str:
 
 
 def in_names(*names: str) -> str:
-    """The CUDA version in such as "cupy-cuda12x" or "2.1.0+cu118"."""
+    """The CUDA version in such as "name-cuda12x" or "2.1.0+cu118"."""
     found = re.search(r"[-_+]cu(?:da)?(\d+)", " ".join(names))
     return dotted(found[1]) if found else ""
 
 
-def read(machine: Machine, framework: Framework) -> Build | None:
-    folder = machine.packages.locate(framework.module)
-    if not folder or not machine.disk.find(folder, "__init__.py"):
-        return None
-    plug_ins = machine.installs.glob(os.path.dirname(folder), framework.plug_ins)
-    providers = machine.packages.providers(folder)
-    provider = next((p for p in providers if "gpu" in p.name), providers[0] if providers else None)
-    text = "\n".join(read_text(os.path.join(folder, file)) for file in framework.version_files)
-    name = provider.name if provider else framework.module
-    version = _setting(text, "__version__") or (provider.version if provider else "")
-    stated = _setting(text, "cuda|cuda_version|cuda_version_number")
-    cuda = dotted(stated or "") or in_names(name, version, *map(basename, plug_ins))
-    cudnn = (_setting(text, "cudnn_version|cudnn_version_number") or "").rpartition("_")[2]
+class Builds:
+    def __init__(self, process: Process, disk: Disk, packages: Packages) -> None:
+        self._process = process
+        self._disk = disk
+        self._packages = packages
+        self._read: dict[str, Build | None] = {}
 
-    gpu_files = machine.installs.glob(folder, framework.gpu_file)
-    says_cpu = stated in ("None", "False") or _setting(text, "is_cuda_build") == "False"
-    entries = [] if says_cpu else [path for path, _ in machine.entries(framework, folder)]
-    needs = _needs(machine, [*gpu_files, *entries])
-    if not cuda and (eras := nvidia.built_for(needs)):
-        cuda = nvidia.describe(eras).split()[-1] if eras[0][:2] == eras[-1][:2] else ""
-    for known in filter(None, map(nvidia.identify, needs)):
-        cudnn = cudnn or (known.major if known.component is nvidia.CUDNN else "")
+    def get(self, module: str) -> Build | None:
+        if module not in self._read:
+            folder = self._packages.locate(module) if module in frameworks.NAMES else None
+            installed = folder and self._disk.find(folder, "__init__.py")
+            self._read[module] = (
+                self._build(frameworks.get(module), folder) if folder and installed else None
+            )
+        return self._read[module]
 
-    lacks_part = (framework.gpu_file and not gpu_files) or (
-        framework.module == "jax" and not plug_ins
-    )
-    gpu: bool | None = True if cuda else None
-    if says_cpu or lacks_part:
-        other_maker = _setting(text, "hip") not in (None, "None") or "rocm" in name
-        gpu, cuda = None if other_maker else False, ""
-    return Build(framework, folder, name, version, cuda, cudnn if cudnn[:1].isdigit() else "", gpu)
+    def entries(self, framework: Framework, folder: str) -> list[tuple[str, Entry]]:
+        """The files that a framework in `folder` loads by full path."""
+        return [(path, entry) for entry in framework.entries for path in self._files(entry, folder)]
 
+    def _files(self, entry: Entry, folder: str) -> list[str]:
+        follows_host, patterns = "{" in entry.files, entry.files
+        if follows_host:
+            host = self.get(frameworks.HOST.module)
+            if not host or ("{cuda}" in patterns and not host.cuda):
+                return []
+            patterns = patterns.format(
+                host=host.version.partition("+")[0],
+                cuda=host.cuda.replace(".", ""),
+                major=host.cuda.partition(".")[0],
+            )
+        for pattern in patterns.split():
+            if paths := list(filter(self._packages.is_native, self._disk.glob(folder, pattern))):
+                return paths[:1] if follows_host else sorted(paths)
+        return []
 
-def _needs(machine: Machine, paths: list[str]) -> list[str]:
-    read_files = (binaries.read(path, machine.process.system) for path in paths)
-    return [name for binary in read_files if binary for name in binary.needs]
+    def _build(self, framework: Framework, folder: str) -> Build:
+        providers = self._packages.providers(folder)
+        provider = max(providers, key=lambda found: "gpu" in found.name, default=None)
+        text = "\n".join(read_text(os.path.join(folder, file)) for file in framework.version_files)
+        name = provider.name if provider else framework.module
+        version = _setting(text, "__version__") or (provider.version if provider else "")
+        build = Build(framework, folder, name, version, cuda="", cudnn="", gpu=None)
+        stated = _setting(text, "cuda|cuda_version|cuda_version_number")
+        if stated in ("None", "False") or _setting(text, "is_cuda_build") == "False":
+            other_maker = _setting(text, "hip") not in (None, "None")
+            return build if other_maker else build._replace(gpu=False)
+        cudnn = (_setting(text, "cudnn_version|cudnn_version_number") or "").rpartition("_")[2]
+        return self._from_files(build, dotted(stated or ""), cudnn if cudnn[:1].isdigit() else "")
+
+    def _from_files(self, build: Build, cuda: str, cudnn: str) -> Build:
+        """Fills in what the package does not state."""
+        framework = build.framework
+        plug_ins = self._disk.glob_each(os.path.dirname(build.folder), framework.plug_ins)
+        gpu_files = self._disk.glob_each(build.folder, framework.gpu_file)
+        if (framework.gpu_file and not gpu_files) or (framework.needs_plug_in and not plug_ins):
+            return build if "rocm" in build.name else build._replace(gpu=False)
+        needs = self._needs([*gpu_files, *(p for p, _ in self.entries(framework, build.folder))])
+        cuda = cuda or in_names(build.name, build.version, *map(basename, plug_ins))
+        cuda = cuda or nvidia.version_of(nvidia.built_for(needs))
+        for known in filter(None, map(nvidia.identify, needs)):
+            cudnn = cudnn or (known.major if known.component is CUDNN else "")
+        return build._replace(cuda=cuda, cudnn=cudnn, gpu=True if cuda else None)
+
+    def _needs(self, paths: list[str]) -> list[str]:
+        files = (binaries.read(path, self._process.system) for path in paths)
+        return [name for binary in files if binary for name in binary.needs]

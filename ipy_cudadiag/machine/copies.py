@@ -10,12 +10,15 @@ from .. import binaries
 from ..binaries import Binary
 from ..disk import Disk, basename
 from ..knowledge import nvidia
+from ..knowledge.components import TENSORRT
 from ..loaders.process import LinuxProcess, Process
 from ..model import Place
 from . import driver
 from .packages import NATIVE, Packages
 
-IN_PACKAGE = "the package "  # starts the rule of a copy that is another package's own
+
+def in_package(folder: str, package: str) -> Place:
+    return Place(folder, f"the package {package}", "package")
 
 
 class Copies:
@@ -28,49 +31,49 @@ class Copies:
         self._disk = disk
         self._unread: Packages | None = packages
         self._folders: set[str] = set()
-        self._index: dict[str, dict[str, str]] = {}  # name -> path -> how it was found
+        self._index: dict[str, dict[str, Place]] = {}  # name -> path -> where it was found
         self.look_in(places)
         for paths in process.cache.values() if isinstance(process, LinuxProcess) else ():
             for path in paths:
-                self._add(path, "the system's library cache")
+                self._add(path, Place(os.path.dirname(path), "the system's library cache"))
         beside = [path for path in process.loaded if nvidia.identify(basename(path))]
         self.look_in(Place(os.path.dirname(path), f"beside {basename(path)}") for path in beside)
 
-    def _add(self, path: str, rule: str) -> None:
+    def _add(self, path: str, place: Place) -> None:
         name = self._disk.key(basename(path))
         # libx.so.1.2 may be all that there is of libx.so.1.
         for end in re.finditer(r"(?<=\d)\.(?=[\d.]+$)|$", name):
-            self._index.setdefault(name[: end.start()], {}).setdefault(path, rule)
+            self._index.setdefault(name[: end.start()], {}).setdefault(path, place)
 
     def look_in(self, places: Iterable[Place]) -> None:
         new = [place for place in places if place.folder not in self._folders]
         self._disk.prefetch(place.folder for place in new)
-        for folder, rule in new:
-            if folder not in self._folders:
-                self._folders.add(folder)
-                for name in filter(NATIVE.search, self._disk.listing(folder).values()):
-                    self._add(os.path.join(folder, name), rule)
+        for place in new:
+            if place.folder not in self._folders:
+                self._folders.add(place.folder)
+                for name in filter(NATIVE.search, self._disk.listing(place.folder).values()):
+                    self._add(os.path.join(place.folder, name), place)
 
     def look_in_packages(self) -> bool:
         """False if that was done before."""
         packages, self._unread = self._unread, None
         for path, name in packages.natives() if packages else ():
-            self._add(path, IN_PACKAGE + name)
+            self._add(path, in_package(os.path.dirname(path), name))
         return packages is not None
 
-    def of(self, name: str) -> list[tuple[Binary, str]]:
+    def of(self, name: str) -> list[tuple[Binary, Place]]:
         """The files found so far that could stand for `name`, with how each was found."""
         key = self._disk.key(name)
-        found: dict[object, tuple[Binary, str]] = {}
+        found: dict[object, tuple[Binary, Place]] = {}
         listed = self._index.get(key, {}).items()
-        for path, rule in sorted(listed, key=lambda pair: len(basename(pair[0]))):  # links first
+        for path, place in sorted(listed, key=lambda pair: len(basename(pair[0]))):  # links first
             binary = binaries.read(path, self._process.system)
             if binary and key in (self._disk.key(basename(path)), binary.soname):
                 file = path.lower() if self._disk.ignore_case else binary.stamp[:2] or path
-                found.setdefault(file, (binary, rule))
+                found.setdefault(file, (binary, place))
         return list(found.values())
 
-    def all_of(self, name: str) -> list[tuple[Binary, str]]:
+    def all_of(self, name: str) -> list[tuple[Binary, Place]]:
         self.look_in_packages()
         return self.of(name)
 
@@ -88,7 +91,7 @@ class Copies:
             for other in self.named_like(f"(lib)?{re.escape(wanted.stem)}")
             if (known := nvidia.identify(other))
             and known.stem == wanted.stem
-            and (known.number or known.component is nvidia.TENSORRT)
+            and (known.number or known.component is TENSORRT)
             and not f"{known.number}.".startswith(f"{wanted.number}.")
             and not (known.number and wanted.number.startswith(f"{known.number}."))
             for binary, _ in self.of(other)

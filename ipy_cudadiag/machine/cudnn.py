@@ -51,22 +51,24 @@ def _places(machine: Machine, roots: Sequence[str], library: bool) -> Iterator[P
 
     def below(tops: list[Place]) -> Iterator[Place]:
         yield from (
-            Place(folder, rule) for top, rule in tops for folder in installs.glob(top, under)
+            Place(folder, rule)
+            for top, rule, _ in tops
+            for folder in machine.disk.glob_each(top, under)
         )
 
     yield from (Place(folder, explicit) for folder in process.folders(explicit))
     others = installs.other_roots()
-    yield from below([place for place in others if re.match("CUDNN(?!_LIB)", place.rule)])
+    yield from below([place for place in others if place.kind == "cudnn-variable"])
     yield from below([Place(root, "the CUDA toolkit") for root in roots])
     yield from (Place(folder, name) for name in implicit for folder in process.folders(name))
     yield from below(installs.prefixes())
     if isinstance(process, LinuxProcess):
         yield from below([Place(os.path.join(process.root, "usr"), "the system's folders")])
-    yield from below([place for place in others if place.rule.startswith("cuDNN")])
+    yield from below([place for place in others if place.kind == "cudnn-installer"])
 
 
 def headers(machine: Machine, *roots: str) -> Iterator[Part]:
-    for folder, rule in _places(machine, roots, library=False):
+    for folder, rule, _ in _places(machine, roots, library=False):
         if path := machine.disk.find(folder, "cudnn.h"):
             yield Part(path, header_version(folder), rule)
 
@@ -81,8 +83,8 @@ def libraries(machine: Machine, *roots: str) -> Iterator[Part]:
         places.insert(0, Place(named, "CUDNN_LIBRARY"))
     static = environ.get("USE_STATIC_CUDNN", "").upper() in ("1", "ON", "TRUE", "YES", "Y")
     shared = "libcudnn_static*.a libcudnn_*_static.a" if static else "libcudnn.so libcudnn.so.*"
-    for folder, rule in places:
-        for path in machine.installs.glob(folder, "cudnn.lib" if machine.windows else shared)[:1]:
+    for folder, rule, _ in places:
+        for path in machine.disk.glob_each(folder, "cudnn.lib" if machine.windows else shared)[:1]:
             yield Part(path, library_version(machine, path), rule)
 
 
@@ -97,7 +99,7 @@ def library_version(machine: Machine, path: str) -> str:
     # An import library only names its DLL, which may lie in the same install.
     for dll in binaries.mentions.__wrapped__(binaries.Binary(path), r"cudnn64_\d+\.dll"):
         install = Part(path, "", "").install
-        for beside in machine.installs.glob(install, f"bin/{dll} bin/1*/{dll} bin/1*/x64/{dll}"):
+        for beside in machine.disk.glob_each(install, f"bin/{dll} bin/1*/{dll} bin/1*/x64/{dll}"):
             if version := machine.version_of(binaries.read(beside, "windows")):
                 return version
         return dll[len("cudnn64_") : -len(".dll")]

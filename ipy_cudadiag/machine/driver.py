@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..disk import Disk, basename, numbers
 from ..loaders import loader_for
 from ..loaders.process import Process
-from ..model import RESTRICTED, LoadRequest
+from ..loaders.request import RESTRICTED, LoadCall, LoadRequest
 from . import tools
 
 STUB_STATUS = 34
@@ -38,7 +38,7 @@ def is_stub(path: str) -> bool:
 
 
 def query(process: Process, disk: Disk) -> Driver:
-    request = LoadRequest(library_name(process), RESTRICTED, retries_with_path=True)
+    request = LoadRequest(LoadCall(library_name(process), RESTRICTED, retries_with_path=True))
     match = loader_for(process, disk).load(request).root.match
     if not match.binary:
         return Driver()

@@ -9,14 +9,12 @@ from typing import Iterator, NamedTuple
 
 from ..disk import Disk, basename, read_text
 from ..loaders.process import LinuxProcess, Process, WindowsProcess
-from ..model import Place
+from ..model import Place, PlaceKind
 
 TOOLKIT_VARIABLES = re.compile(r"CUDA_(HOME|PATH|ROOT|PATH_V\d+_\d+|TOOLKIT_ROOT_DIR|BIN_PATH)")
-OTHER_VARIABLES = re.compile(
-    r"CUDNN(_PATH|_HOME|_ROOT|_ROOT_DIR|_LIB_DIR)?|NCCL_HOME|NVTOOLSEXT_PATH|TENSORRT_(PATH|HOME|ROOT)"
-)
-SAVED_PATH = "the PATH saved in Windows"
-WHEELS = "NVIDIA's pip packages"
+_CUDNN_ROOTS = re.compile(r"CUDNN(_PATH|_HOME|_ROOT|_ROOT_DIR)?")
+_OTHER_VARIABLES = re.compile(r"CUDNN_LIB_DIR|NCCL_HOME|NVTOOLSEXT_PATH|TENSORRT_(PATH|HOME|ROOT)")
+_WHEELS = "NVIDIA's pip packages"
 INCLUDES = ("include", "targets/x86_64-linux/include", "targets/sbsa-linux/include")
 _UNDER_A_ROOT = {
     "windows": "bin bin/x64 bin/x86_64 bin/1* bin/1*/x64 lib lib/x64 cuda/bin nvvm/bin "
@@ -69,11 +67,6 @@ class Installs:
         self._disk = disk
         self._program_files = process.environ.get("PROGRAMFILES", "")
 
-    def glob(self, folder: str, patterns: str) -> list[str]:
-        return [
-            p for pattern in patterns.split() for p in self._disk.glob(folder, pattern) if folder
-        ]
-
     def program(self, name: str, *folders: str) -> str:
         """The first program of that name in `folders`, or else on PATH."""
         name += ".exe" if self._process.system == "windows" else ""
@@ -85,14 +78,16 @@ class Installs:
     def default_roots(self) -> list[str]:
         """Where NVIDIA's installer puts toolkits, newest first."""
         if isinstance(self._process, LinuxProcess):
-            return self.glob(self._process.root, _LINUX_ROOTS)
+            return self._disk.glob_each(self._process.root, _LINUX_ROOTS)
         if not self._program_files:
             return []
         return self._disk.glob(self._program_files, "NVIDIA GPU Computing Toolkit/CUDA/v*")
 
-    def _from_variables(self, names: re.Pattern[str]) -> Iterator[Place]:
+    def _from_variables(self, names: re.Pattern[str], kind: PlaceKind = "") -> Iterator[Place]:
         for name in sorted(filter(names.fullmatch, self._process.environ)):
-            yield from (Place(root_of(folder), name) for folder in self._process.folders(name))
+            yield from (
+                Place(root_of(folder), name, kind) for folder in self._process.folders(name)
+            )
 
     def _roots(self) -> Iterator[Place]:
         process = self._process
@@ -112,9 +107,9 @@ class Installs:
             if self.program("nvcc", os.path.join(root.folder, "bin")):
                 yield root
         for site in process.sys_path:
-            for folder in self.glob(site, "nvidia/cu1*/bin"):
+            for folder in self._disk.glob_each(site, "nvidia/cu1*/bin"):
                 if self.program("nvcc", folder):
-                    yield Place(os.path.dirname(folder), WHEELS)
+                    yield Place(os.path.dirname(folder), _WHEELS, "wheels")
 
     def toolkit(self, root: str, found_by: str) -> Toolkit | None:
         if not self._disk.is_folder(root):
@@ -125,7 +120,7 @@ class Installs:
     @cached_property
     def toolkits(self) -> list[Toolkit]:
         found: dict[str, Toolkit] = {}
-        for root, rule in self._roots():
+        for root, rule, _ in self._roots():
             if toolkit := self.toolkit(root, rule):
                 found.setdefault(self._disk.key(os.path.realpath(root)), toolkit)
         return list(found.values())
@@ -145,33 +140,48 @@ class Installs:
     def wheel_folders(self) -> list[Place]:
         patterns = _IN_WHEELS[self._process.system]
         folders = [
-            folder for site in self._process.sys_path for folder in self.glob(site, patterns)
+            folder
+            for site in self._process.sys_path
+            for folder in self._disk.glob_each(site, patterns)
         ]
-        return [Place(folder, WHEELS) for folder in folders]
+        return [Place(folder, _WHEELS, "wheels") for folder in folders]
 
     def other_roots(self) -> list[Place]:
         """cuDNN, TensorRT and the like."""
-        roots = list(self._from_variables(OTHER_VARIABLES))
-        cudnn = self.glob(self._program_files, "NVIDIA/CUDNN/v*")
-        return roots + [Place(root, "cuDNN's install folder") for root in cudnn]
+        roots = [
+            *self._from_variables(_CUDNN_ROOTS, "cudnn-variable"),
+            *self._from_variables(_OTHER_VARIABLES),
+        ]
+        cudnn = self._disk.glob_each(self._program_files, "NVIDIA/CUDNN/v*")
+        return roots + [Place(root, "cuDNN's install folder", "cudnn-installer") for root in cudnn]
 
     def library_folders(self) -> list[Place]:
         """Every folder worth a look, most deliberate choice first."""
         process = self._process
-        variables = ["PATH"] if process.system == "windows" else ["LD_LIBRARY_PATH", "LIBRARY_PATH"]
-        places = [Place(folder, name) for name in variables for folder in process.folders(name)]
-        places += self.wheel_folders()
+        if isinstance(process, WindowsProcess):
+            first = [Place(folder, "PATH", "path") for folder in process.folders("PATH")]
+        else:
+            variables = ("LD_LIBRARY_PATH", "LIBRARY_PATH")
+            first = [Place(folder, name) for name in variables for folder in process.folders(name)]
+        last = [Place(process.cwd, "the working folder")] if process.cwd else []
+        return [*first, *self.wheel_folders(), *self._under_roots(), *self._of_the_system(), *last]
+
+    def _under_roots(self) -> Iterator[Place]:
+        process = self._process
         roots = [*self._roots(), *self.other_roots(), *self.prefixes()]
         if isinstance(process, WindowsProcess) and self._program_files:
             nvidia = self._disk.glob(self._program_files, "NVIDIA Corporation/NvToolsExt")
             nvidia += self._disk.glob(self._program_files, "NVIDIA Corporation/NVSMI")
             roots += [Place(root, "NVIDIA's install folder") for root in nvidia]
-        for root, rule in roots:
-            under = self.glob(root, _UNDER_A_ROOT[process.system])
-            places += [Place(folder, rule) for folder in (root, *under)]
+        for root in roots:
+            under = self._disk.glob_each(root.folder, _UNDER_A_ROOT[process.system])
+            yield from (root._replace(folder=folder) for folder in (root.folder, *under))
+
+    def _of_the_system(self) -> Iterator[Place]:
+        process = self._process
         if isinstance(process, WindowsProcess):
-            places += [Place(folder, SAVED_PATH) for folder in process.split(process.saved_path)]
+            for folder in process.split(process.saved_path):
+                yield Place(folder, "the PATH saved in Windows", "saved-path")
         elif isinstance(process, LinuxProcess):
             for patterns, rule in _LINUX_OTHERS:
-                places += [Place(folder, rule) for folder in self.glob(process.root, patterns)]
-        return [*places, Place(process.cwd, "the working folder")] if process.cwd else places
+                yield from (Place(f, rule) for f in self._disk.glob_each(process.root, patterns))

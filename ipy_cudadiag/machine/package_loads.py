@@ -1,6 +1,6 @@
 """What importing a package would load, and what it would do first to find its libraries.
 
-A known framework says so in the catalogue. For any other, the source is read, never run.
+A known framework says so in knowledge/frameworks. For any other, the source is read, never run.
 """
 
 from __future__ import annotations
@@ -13,10 +13,11 @@ from typing import Iterator, Sequence
 
 from .. import binaries, limits
 from ..disk import basename, per_file_state, read_text
-from ..knowledge import nvidia
-from ..knowledge.frameworks import BY_MODULE, Framework
+from ..knowledge import frameworks, nvidia
+from ..knowledge.frameworks import HOST
 from ..loaders.process import Process
-from ..model import ALTERED, LoadRequest, Place, Step
+from ..loaders.request import ALTERED, STANDARD, LoadCall, LoadRequest, Policy
+from ..model import Place, Severity, Step
 from . import Machine
 
 _SOURCE_FILES = 500
@@ -33,12 +34,13 @@ _CUES = (
     ".so'",
     '.so"',
     ".so.",
-    " torch",
+    f" {HOST.module}",
 )
+_LISTS_FILES = re.compile(r"glob|listdir|iterdir|scandir|pathfinder")
 _EDITS_PATH = re.compile(r"""environ\[['"]PATH['"]\] *\+?=""")
 
 
-class Package:
+class PackageLoads:
     """An installed package, given as the dotted name of it or of a module in it."""
 
     def __init__(self, machine: Machine, name: str) -> None:
@@ -46,7 +48,7 @@ class Package:
         self.top = name.partition(".")[0]
         self.location = machine.packages.locate(self.top) or ""
         self.folder = self.location if machine.disk.is_folder(self.location) else ""
-        self.framework = BY_MODULE.get(self.top, Framework(self.top))
+        self.framework = frameworks.get(self.top)
         self._reached: dict[str, None] = {}
         self._source = "" if self.framework.entries else self._read_source()
 
@@ -103,46 +105,43 @@ class Package:
 
     def requests(self) -> list[LoadRequest]:
         by_path = self._from_table() if self.framework.entries else self._from_source()
-        named = [r._replace(package=self.top, optional=r.severity != "error") for r in by_path]
-        return [*named, *self.by_name()]
+        return [*by_path, *self.by_name()]
 
-    def _from_table(self) -> list[LoadRequest]:
-        requests = [
-            LoadRequest(
+    def _request(self, call: LoadCall, severity: Severity, later: bool = False) -> LoadRequest:
+        policy = Policy(severity, later, package=self.top, optional=severity != "error")
+        return LoadRequest(call, policy=policy)
+
+    def _from_table(self) -> Iterator[LoadRequest]:
+        for path, entry in self.machine.builds.entries(self.framework, self.folder):
+            call = LoadCall(
                 path,
                 entry.flags,
-                severity=entry.severity,
-                later=entry.later,
                 shares_symbols=entry.shares_symbols,
-                retries_with_path=self.top == "torch",
+                retries_with_path=entry.retries_with_path,
             )
-            for path, entry in self.machine.entries(self.framework, self.folder)
-        ]
+            yield self._request(call, entry.severity, entry.later)
         target = self.machine.packages.locate(self.name) or ""
-        return requests + [LoadRequest(target)] * self.machine.packages.is_extension(target)
+        if self.machine.packages.is_extension(target):
+            yield self._request(LoadCall(target), "error")
 
-    def _from_source(self) -> list[LoadRequest]:
-        machine = self.machine
-        natives = self.natives
-        target = machine.packages.locate(self.name) or self.location
-        within = [path for path in natives if path == target or machine.disk.inside(path, target)]
-        named = self._named_libraries(natives)
+    def _from_source(self) -> Iterator[LoadRequest]:
+        target = self.machine.packages.locate(self.name) or self.location
+        within = [p for p in self.natives if p == target or self.machine.disk.inside(p, target)]
+        named = self._named_libraries(self.natives)
         modules = list(filter(self._is_module, within))
         # The package may never load the others, or may cope if they fail.
         needed = list(self._reached) or modules or named or within
-        if self.framework.uses_torch:  # its operators, which it loads by a computed path
+        if self.framework.uses_host:  # its operators, which it loads by a computed path
             needed += [path for path in modules if basename(path).startswith("_C")]
-        flags = 0 if re.search(r"winmode['\"\]]* *[=:] *0\b", self._source) else None
+        for path in dict.fromkeys([*named, *needed, *modules]):
+            call = self._by_hand(path) if path in named else LoadCall(path)
+            yield self._request(call, "error" if path in needed else "warning")
+
+    def _by_hand(self, path: str) -> LoadCall:
+        """A load through ctypes, with the options that the source mentions."""
+        standard = re.search(r"winmode['\"\]]* *[=:] *0\b", self._source)
         shares = "RTLD_GLOBAL" in self._source
-        return [
-            LoadRequest(
-                path,
-                flags if path in named else None,
-                severity="error" if path in needed else "warning",
-                shares_symbols=shares and path in named,
-            )
-            for path in dict.fromkeys([*named, *needed, *modules])
-        ]
+        return LoadCall(path, STANDARD if standard else None, shares_symbols=shares)
 
     def by_name(self) -> Iterator[LoadRequest]:
         """What a framework asks for when it first uses the GPU."""
@@ -150,49 +149,58 @@ class Package:
         if not build or not build.cuda:
             return
         windows = self.machine.windows
-        callers = tuple(self.machine.installs.glob(self.folder, self.framework.caller)[:1])
+        callers = tuple(self.machine.disk.glob_each(self.folder, self.framework.caller)[:1])
         for stem in self.framework.by_name:
             name = nvidia.name_for(stem, build.cuda, windows)
             if stem == "cudnn" and build.cudnn:
                 name = nvidia.file_name(stem, build.cudnn.partition(".")[0], windows)
             if name:
-                yield LoadRequest(name, ALTERED, callers, later=True, package=self.top)
+                yield LoadRequest(
+                    LoadCall(name, ALTERED, callers), policy=Policy(later=True, package=self.top)
+                )
 
     def shared_first(self, process: Process) -> Process:
         """With the libraries loaded whose symbols the package's other libraries rely on."""
-        entries = [] if self.machine.windows else self.machine.entries(self.framework, self.folder)
+        entries = (
+            [] if self.machine.windows else self.machine.builds.entries(self.framework, self.folder)
+        )
         steps = tuple(Step("share", path) for path, entry in entries if entry.shares_symbols)
         return replace(process, assumed_steps=process.assumed_steps + steps)
 
     def prepare(self, process: Process, requests: Sequence[LoadRequest]) -> Process:
         """`process` as it will be when the package makes `requests`."""
-        machine, framework = self.machine, self.framework
-        if self.top != "torch" and self._needs_torch(requests) and machine.packages.locate("torch"):
-            process = Package(machine, "torch").prepare(process, [])
+        machine = self.machine
+        is_guest = self.top != HOST.module and self._needs_host(requests)
+        if is_guest and machine.packages.locate(HOST.module):
+            process = PackageLoads(machine, HOST.module).prepare(process, [])
         rule = f"{self.top}'s own loading code"
-        first = [f for part in framework.bundled for f in machine.disk.glob(self.folder, part)]
+        first = [f for part in self.framework.bundled for f in machine.disk.glob(self.folder, part)]
         last = list(self._fallbacks(process))
-        steps = []
-        own = [os.path.dirname(path) for path in self.natives] if self._source else []
-        folders = list(self._mentioned_folders(process, own))
-        if machine.windows and "add_dll_directory" in self._source:
-            steps += [Step("add-folder", folder) for folder in folders]
-        if machine.windows and _EDITS_PATH.search(self._source):
-            steps += [Step("prepend-path", folder) for folder in folders]
-        if _LOADS.search(self._source):
-            wanted = {request.name for request in requests if request.severity == "error"}
-            shares = "RTLD_GLOBAL" in self._source and not machine.windows
-            others = [path for path in self._named_libraries(self.natives) if path not in wanted]
-            steps += [Step("share" if shares else "preload", path) for path in others]
-            if re.search(r"glob|listdir|iterdir|scandir|pathfinder", self._source):
-                last += folders
+        folders = list(self._mentioned_folders(process))
+        if _LOADS.search(self._source) and _LISTS_FILES.search(self._source):
+            last += folders
         process = replace(
             process,
-            assumed_steps=process.assumed_steps + tuple(steps),
+            assumed_steps=(*process.assumed_steps, *self._own_steps(folders, requests)),
             assumed_first=process.assumed_first + tuple(Place(folder, rule) for folder in first),
             assumed_last=process.assumed_last + tuple(Place(folder, rule) for folder in last),
         )
-        return process if any(r.shares_symbols for r in requests) else self.shared_first(process)
+        shares = any(request.call.shares_symbols for request in requests)
+        return process if shares else self.shared_first(process)
+
+    def _own_steps(self, folders: Sequence[str], requests: Sequence[LoadRequest]) -> Iterator[Step]:
+        """The changes to the search that its source appears to make."""
+        windows = self.machine.windows
+        if windows and "add_dll_directory" in self._source:
+            yield from (Step("add-folder", folder) for folder in folders)
+        if windows and _EDITS_PATH.search(self._source):
+            yield from (Step("prepend-path", folder) for folder in folders)
+        if _LOADS.search(self._source):
+            wanted = {request.name for request in requests if request.policy.severity == "error"}
+            shares = "RTLD_GLOBAL" in self._source and not windows
+            for path in self._named_libraries(self.natives):
+                if path not in wanted:
+                    yield Step("share" if shares else "preload", path)
 
     def _fallbacks(self, process: Process) -> Iterator[str]:
         """Folders that the package is known to use, besides the system's search."""
@@ -202,9 +210,9 @@ class Package:
         if pathfinder or (process.system in self.framework.wheels and self._knows_wheels()):
             yield from (place.folder for place in installs.wheel_folders())
         for root in process.folders("CUDA_PATH"):
-            yield from installs.glob(root, " ".join(self.framework.toolkit))
+            yield from self.machine.disk.glob_each(root, " ".join(self.framework.toolkit))
         if machine.windows:
-            if self.top == "torch":
+            if self.framework.in_prefix:
                 yield from (os.path.join(place.folder, "bin") for place in installs.prefixes())
             for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
                 yield from machine.disk.glob(os.path.dirname(self.location), f"{name}.libs")
@@ -214,27 +222,29 @@ class Package:
         start = os.path.join(self.folder, "__init__.py")
         return bool(self.framework.plug_ins) or "nvidia" in read_text(start)
 
-    def _needs_torch(self, requests: Sequence[LoadRequest]) -> bool:
-        if self.framework.uses_torch or re.search(r"^(import|from) torch\b", self._source, re.M):
+    def _needs_host(self, requests: Sequence[LoadRequest]) -> bool:
+        if self.framework.uses_host or re.search(
+            rf"^(import|from) {HOST.module}\b", self._source, re.M
+        ):
             return True
         files = (binaries.read(r.name, self.machine.process.system) for r in requests)
-        return any(nvidia.is_torch(name) for file in files if file for name in file.needs)
+        return any(frameworks.is_host_file(name) for file in files if file for name in file.needs)
 
-    def _mentioned_folders(self, process: Process, own: Sequence[str]) -> Iterator[str]:
+    def _mentioned_folders(self, process: Process) -> Iterator[str]:
         source, installs = self._source, self.machine.installs
         if not re.search(f"add_dll_directory|{_EDITS_PATH.pattern}|{_LOADS.pattern}", source):
             return
-        for folder in dict.fromkeys(own):
+        for folder in dict.fromkeys(map(os.path.dirname, self.natives)):
             name = re.escape(basename(folder))
             if folder == self.folder or re.search(rf"""['"/\\]{name}['"/\\]""", source):
                 yield folder
         if re.search(r"""['"]nvidia['"./\\]|import nvidia|from nvidia|pathfinder""", source):
             yield from (place.folder for place in installs.wheel_folders())
+        under = "bin bin/x64" if "x64" in source else "bin"
         for variable in ("CUDA_PATH", "CUDA_HOME", "CUDNN_PATH"):
-            for root in (
-                process.folders(variable) if re.search(rf"""['"]{variable}['"]""", source) else ()
-            ):
-                yield from installs.glob(root, "bin bin/x64" if "x64" in source else "bin")
+            if re.search(rf"""['"]{variable}['"]""", source):
+                for root in process.folders(variable):
+                    yield from self.machine.disk.glob_each(root, under)
         for written in re.findall(r"""['"]([A-Za-z]:[\\/][^'"\n]{2,200})['"]""", source)[:20]:
             if self.machine.disk.is_folder(os.path.normpath(written)):
                 yield os.path.normpath(written)

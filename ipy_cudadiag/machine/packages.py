@@ -165,6 +165,13 @@ class Packages:
             if path and path.endswith(name + ending) and (ending or self._disk.is_folder(path)):
                 yield path
 
+    def is_native(self, path: str) -> bool:
+        """Whether it is named as this system's libraries are."""
+        match = NATIVE.search(path)
+        return match is not None and match[1].startswith("so") != (
+            self._process.system == "windows"
+        )
+
     def is_extension(self, path: str) -> bool:
         """Whether this Python could import the file."""
         stem, dot, ending = disk.basename(path).partition(".")

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from .. import limits
 from ..disk import basename, numbers, read_text
 from ..knowledge import support
+from ..knowledge.frameworks import AS_HOST
 from ..loaders.process import LinuxProcess
 from . import Machine, tools
 from .installs import INCLUDES, Toolkit
 
-TORCH_CACHE = "torch.utils.cpp_extension.CUDA_HOME"
 _VSWHERE = (
     "-all -prerelease -products * -requires Microsoft.VisualStudio.Component.VC.Tools.x86.x64"
 )
@@ -27,10 +27,10 @@ class Compiler(NamedTuple):
 
 
 def chosen_root(machine: Machine) -> tuple[str, str]:
-    """The CUDA root and what chose it, in torch's order. Like torch, it checks nothing."""
+    """The CUDA root and what chose it, in the order of the host's build tools. It may not exist."""
     process = machine.process
-    if process.torch_root is not None:
-        return process.torch_root, TORCH_CACHE
+    if process.cached_toolkit is not None:
+        return process.cached_toolkit, AS_HOST.cached_toolkit
     for variable in ("CUDA_HOME", "CUDA_PATH"):
         if process.environ.get(variable):
             return process.environ[variable], variable
@@ -50,7 +50,7 @@ def finds_headers(machine: Machine, root: str) -> bool:
     for variable in ("CUDA_INC_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "INCLUDE"):
         folders += process.folders(variable)
     if isinstance(process, LinuxProcess):
-        folders += machine.installs.glob(process.root, "usr/include usr/local/include")
+        folders += machine.disk.glob_each(process.root, "usr/include usr/local/include")
     return any(machine.disk.find(os.path.normpath(folder), "cuda.h") for folder in folders)
 
 
@@ -66,7 +66,9 @@ def ask_nvcc(toolkit: Toolkit) -> tuple[Toolkit, str]:
 
 def supported_compilers(machine: Machine, toolkit: Toolkit) -> tuple[int, int] | None:
     """The range of Compiler.number that the toolkit accepts."""
-    headers = machine.installs.glob(toolkit.root, "include/crt/host_config.h include/host_config.h")
+    headers = machine.disk.glob_each(
+        toolkit.root, "include/crt/host_config.h include/host_config.h"
+    )
     text = "\n".join(map(read_text, headers))
     if machine.windows:
         if test := re.search(
@@ -105,7 +107,7 @@ def chosen_compiler(machine: Machine) -> Compiler | None:
     if machine.windows:
         path = installs.program("cl")
         return _describe(machine, path, "PATH") if path else None
-    for variable in ("CC", "NVCC_CCBIN"):  # torch hands CC to nvcc
+    for variable in ("CC", "NVCC_CCBIN"):  # the host's build tools hand CC to nvcc
         if words := process.environ.get(variable, "").split():
             name = (
                 process.environ[variable]
@@ -126,7 +128,9 @@ def installed_compilers(machine: Machine) -> list[Compiler]:
     installs = machine.installs
     if not machine.windows:
         paths = [
-            p for folder in machine.process.folders("PATH") for p in installs.glob(folder, "gcc*")
+            p
+            for folder in machine.process.folders("PATH")
+            for p in machine.disk.glob_each(folder, "gcc*")
         ]
         versioned = {os.path.realpath(p): p for p in paths if re.search(r"/gcc(-\d+)?$", p)}
         found = [_describe(machine, path, "PATH") for path in versioned.values()]
@@ -141,7 +145,9 @@ def installed_compilers(machine: Machine) -> list[Compiler]:
         found = [
             _describe(machine, path, "vswhere")
             for studio in studios
-            for path in installs.glob(studio.strip(), "VC/Tools/MSVC/*/bin/Hostx64/x64/cl.exe")
+            for path in machine.disk.glob_each(
+                studio.strip(), "VC/Tools/MSVC/*/bin/Hostx64/x64/cl.exe"
+            )
         ]
     return sorted(found, key=lambda compiler: -compiler.number)
 

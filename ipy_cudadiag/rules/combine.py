@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
-from ..model import Diagnosis, Finding
-from ..solver.chain import milder
+from ..model import Code, Diagnosis, Finding, milder
 
 
 def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
@@ -20,8 +19,8 @@ def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
     )
 
 
-def as_cause(found: Diagnosis, codes: Sequence[str]) -> Diagnosis | None:
-    """With only the findings that confirm a symptom as errors; None if there are none."""
+def as_cause(found: Diagnosis, codes: Sequence[Code]) -> Diagnosis | None:
+    """With only the findings that have these codes as errors; None if there are none."""
     confirming = [f for f in found.findings if f.code in codes and f.severity != "note"]
     causes = [finding for finding in confirming if finding.severity == "error"] or confirming[:1]
     findings = [

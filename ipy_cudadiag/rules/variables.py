@@ -1,4 +1,4 @@
-"""CUDA's environment variables, and the reasons for "it works in my terminal"."""
+"""CUDA's environment variables: what is wrong with one, and the fixes that set them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,10 @@ from typing import Iterator, Sequence
 
 from ..advice import code
 from ..disk import numbers
-from ..knowledge import nvidia
-from ..loaders.process import WindowsProcess
+from ..knowledge import frameworks
 from ..machine import Machine
 from ..machine.installs import TOOLKIT_VARIABLES, Toolkit, root_of
-from ..model import Finding, Fix, Severity, Step
-from ..words import listed
+from ..model import Finding, Fix, Severity, Step, StepFix
 
 _CUDNN_VARIABLES = re.compile(r"CUDNN_(PATH|HOME|ROOT|ROOT_DIR|INCLUDE_DIR|LIB_DIR|LIBRARY)")
 _TWINS = (("CUDA_HOME", "CUDA_PATH"), ("CUDNN_HOME", "CUDNN_PATH"))
@@ -45,19 +43,14 @@ def relevant(machine: Machine) -> list[tuple[str, str]]:
 
 
 def setting(summary: str, steps: Sequence[Step], files: Sequence[str] = ()) -> Fix:
-    return Fix(
-        summary,
-        code.for_steps(steps),
-        True,
-        tuple(steps),
-        _files=tuple(files),
-        _packages=("torch",),
+    return StepFix(
+        summary, code.for_steps(steps), steps=tuple(steps), files=tuple(files), packages=("torch",)
     )
 
 
 def best_toolkits(machine: Machine) -> list[Toolkit]:
     """Those with a compiler first, then by how well they match torch, then newest first."""
-    torch = machine.build("torch")
+    torch = machine.host
     wanted = numbers(torch.cuda) if torch else ()
 
     def rank(toolkit: Toolkit) -> tuple[object, ...]:
@@ -80,8 +73,8 @@ def use_toolkit(machine: Machine, toolkit: Toolkit, also: str = "") -> Fix:
     names = [name for name in ("CUDA_HOME", "CUDA_PATH") if name in process.environ]
     names = list(dict.fromkeys([*filter(None, [also]), *names])) or ["CUDA_HOME"]
     steps = [Step("set", toolkit.root, name) for name in names]
-    if process.torch_root is not None:
-        steps.append(Step("torch-root", toolkit.root))
+    if process.cached_toolkit is not None:
+        steps.append(Step("set-attribute", toolkit.root, frameworks.AS_HOST.cached_toolkit))
     title = f"CUDA {toolkit.version}" if toolkit.version else "the toolkit"
     return setting(f"Use {title} in {toolkit.root}", steps, [toolkit.nvcc or toolkit.root])
 
@@ -133,7 +126,7 @@ def check(machine: Machine, name: str, severity: Severity) -> Finding | None:
             fixes = [use_toolkit(machine, toolkit, name) for toolkit in named or toolkits]
             evidence = whereabouts(named or toolkits)
     fixes = fixes[:3] or [setting(f"Unset {name}", [Step("set", "", name)])]
-    return Finding("bad-variable", severity, f"{name} {fault}.", (), evidence, tuple(fixes))
+    return Finding("bad-variable", severity, f"{name} {fault}.", evidence=evidence, fixes=fixes)
 
 
 def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
@@ -148,98 +141,20 @@ def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
     for twins in _TWINS:
         values = [environ.get(name, "") for name in twins]
         if all(values) and not bad.intersection(twins) and not machine.disk.same(*values):
-            summary = f"{twins[0]} and {twins[1]} name different folders, so tools will disagree."
-            evidence = tuple(f"{name} is {value}." for name, value in zip(twins, values))
-            fixes = [
-                setting(f"Use {v} for both", [Step("set", v, n) for n in twins], [v])
-                for v in values
-            ]
-            toolkits = [
-                t
-                for t in best_toolkits(machine)
-                if any(machine.disk.same(t.root, v) for v in values)
-            ]
-            if twins[0] == "CUDA_HOME" and toolkits:
-                fixes = [use_toolkit(machine, toolkit) for toolkit in toolkits]
-            yield Finding("bad-variable", "warning", summary, (), evidence, tuple(fixes))
+            yield _disagreement(machine, twins, values)
 
 
-def terminal_differences(machine: Machine) -> Iterator[Finding]:
-    process, disk = machine.process, machine.disk
-    path = {disk.key(os.path.normpath(folder)) for folder in process.folders("PATH")}
-
-    def off_path(folders: Sequence[str]) -> list[str]:
-        return [
-            f for f in folders if disk.key(os.path.normpath(f)) not in path and disk.is_folder(f)
-        ]
-
-    def add(summary: str, folders: Sequence[str]) -> tuple[Fix, ...]:
-        steps = [Step("prepend-path", folder) for folder in reversed(folders)]
-        return (setting(summary, steps, folders),) if steps else ()
-
-    active = process.environ.get("CONDA_PREFIX", "")
-    if disk.find(process.prefix, "conda-meta") and not (
-        active and disk.same(active, process.prefix)
-    ):
-        folders = machine.installs.glob(
-            process.prefix, "Library/bin Scripts" if machine.windows else "bin"
-        )
-        summary = (
-            "This kernel's conda environment was not activated, so it lacks "
-            "settings that your terminal has."
-        )
-        evidence = (
-            f"The kernel runs in {process.prefix}; the active environment is {active or 'none'}.",
-        )
-        cure = Fix("Activate the environment in a terminal, and start Jupyter from there.")
-        yield Finding(
-            "bad-variable",
-            "warning",
-            summary,
-            (),
-            evidence,
-            (*add("Put its folders on PATH", off_path(folders)), cure),
-        )
-
-    pip = machine.installs.program("pip")
-    if pip and not any(
-        disk.same(os.path.dirname(os.path.dirname(pip)), p)
-        for p in (process.prefix, process.user_base)
-        if p
-    ):
-        in_user_base = process.user_base and disk.inside(pip, process.user_base)
-        if not in_user_base and "shims" not in pip:  # pyenv's shims decide later
-            summary = (
-                "The pip on PATH belongs to another Python, so !pip install does not "
-                "install into this kernel."
-            )
-            evidence = (f"It is {pip}; this kernel runs {process.python}.",)
-            yield Finding(
-                "bad-variable",
-                "warning",
-                summary,
-                (),
-                evidence,
-                (Fix("In a notebook, write %pip install instead."),),
-            )
-
-    if isinstance(process, WindowsProcess) and (new := off_path(process.split(process.saved_path))):
-        summary = "PATH was changed in Windows after this program started."
-        evidence = (f"This kernel does not have {listed(new)}.",)
-        restart = Fix(
-            "Close and reopen the IDE or terminal that started Jupyter. Restarting only "
-            "the kernel keeps the old PATH."
-        )
-        cuda = [
-            f
-            for f in new
-            if any(map(nvidia.identify, disk.listing(f))) or machine.installs.program("nvcc", f)
-        ]
-        yield Finding(
-            "bad-variable",
-            "warning",
-            summary,
-            (),
-            evidence,
-            (restart, *add("Or add the CUDA folders now", cuda)),
-        )
+def _disagreement(machine: Machine, twins: Sequence[str], values: Sequence[str]) -> Finding:
+    fixes = [setting(f"Use {v} for both", [Step("set", v, n) for n in twins], [v]) for v in values]
+    toolkits = [
+        t for t in best_toolkits(machine) if any(machine.disk.same(t.root, v) for v in values)
+    ]
+    if "CUDA_HOME" in twins and toolkits:
+        fixes = [use_toolkit(machine, toolkit) for toolkit in toolkits]
+    return Finding(
+        "bad-variable",
+        "warning",
+        f"{twins[0]} and {twins[1]} name different folders, so tools will disagree.",
+        evidence=[f"{name} is {value}." for name, value in zip(twins, values)],
+        fixes=fixes,
+    )

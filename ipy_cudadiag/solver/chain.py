@@ -8,24 +8,23 @@ import re
 from typing import Iterable, Iterator, Sequence
 
 from .. import binaries
+from ..binaries import Binary
 from ..disk import basename
-from ..knowledge import nvidia
+from ..knowledge import nvidia, run_time_loads
+from ..knowledge.framework import RunTimeLoad
 from ..loaders import loader_for
 from ..loaders.process import Process
+from ..loaders.request import STANDARD, LoadCall, LoadRequest, Policy
 from ..loaders.walk import Chooser, Load, Loader, Node
 from ..machine import Machine
-from ..model import SEVERITIES, STANDARD, LoadRequest, Severity, Step
-
-
-def milder(*severities: Severity) -> Severity:
-    return max(severities, key=SEVERITIES.index)
+from ..model import SEVERITIES, Severity, Step, milder
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    above = node.parent or node.load.origin
+    above = node.asker
     while above:
         yield above
-        above = above.parent or above.load.origin
+        above = above.asker
 
 
 class Chain:
@@ -49,7 +48,8 @@ class Chain:
         # Grave loads go first, so that a fault is charged to the load that it matters most to.
         order = itertools.count()
         pending: list[tuple[int, int, LoadRequest, Node | None]] = [
-            (SEVERITIES.index(request.severity), next(order), request, None) for request in requests
+            (SEVERITIES.index(request.policy.severity), next(order), request, None)
+            for request in requests
         ]
         heapq.heapify(pending)
         expanded: set[str] = set()
@@ -64,20 +64,20 @@ class Chain:
                         *_loaded_with(machine, self.loader, node),
                         *_later(machine, node),
                     ):
-                        rank = SEVERITIES.index(later.severity)
+                        rank = SEVERITIES.index(later.policy.severity)
                         heapq.heappush(pending, (rank, next(order), later, node))
         self.nodes = [node for load in self.loads for node in load.nodes]
 
 
 def _loaded_with(machine: Machine, loader: Loader, node: Node) -> Iterator[LoadRequest]:
-    """The walk stops at a file that is loaded, but what came with it may have loads to make."""
+    """The libraries that came with a loaded file and make loads of their own, such as cuDNN."""
     request = node.load.request
-    if node.parent or node.load.origin or not node.match.loaded or request.outcome:
+    if node.asker or not node.match.loaded or request.error.outcome:
         return
     matches = [node.match]
     for match in matches:  # grows as it is walked
-        if match is not node.match and nvidia.run_time_loads(basename(match.path)):
-            yield LoadRequest(match.path, severity=request.severity)
+        if match is not node.match and run_time_loads.made_by(basename(match.path)):
+            yield LoadRequest.of(match.path, request.policy.severity)
         for name in match.binary.needs if match.binary else ():
             below = loader.already_loaded(loader.file_name(name))
             if not below or not below.loaded or below in matches:
@@ -89,29 +89,33 @@ def _loaded_with(machine: Machine, loader: Loader, node: Node) -> Iterator[LoadR
 def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:
     binary, request = node.match.binary, node.load.request
     assert binary
-    # What comes after a real failure did not cause it.
-    ceiling = milder(request.severity, "warning") if request.outcome else request.severity
+    # A load that comes after a real failure cannot have caused it, so it is at most a warning.
+    ceiling = (
+        milder(request.policy.severity, "warning")
+        if request.error.outcome
+        else request.policy.severity
+    )
 
     def later(name: str, severity: Severity) -> LoadRequest:
-        return LoadRequest(name, STANDARD, severity=milder(severity, ceiling), later=True)
+        return LoadRequest(
+            LoadCall(name, STANDARD), policy=Policy(milder(severity, ceiling), later=True)
+        )
 
     if node.fresh and not machine.is_part_of_windows(binary.path):
         for name in binary.delayed:  # never blocks a load, and may never be called
             yield later(name, "warning" if nvidia.identify(name) else "note")
-    known, prefix = (
-        nvidia.identify(nvidia.unmangled(node.name)),
-        "" if machine.windows else "lib",
-    )
-    major = known.major if known else ""
-    for _, pattern, severity, usual in nvidia.run_time_loads(node.name):
-        if not usual and any(re.fullmatch(f"(lib)?{pattern}", name) for name in binary.needs):
-            continue  # this build imports them, which spares reading a huge file
-        found = [
-            name
-            for name in binaries.mentions(binary, pattern)
-            if (".dll" in name) == machine.windows
-        ]
-        # cuDNN 9 adds the number to its parts' names while it runs.
-        names = [prefix + name + (f".{major}" if name.endswith(".so") else "") for name in found]
-        names = names or [nvidia.file_name(stem, major, machine.windows) for stem in usual]
-        yield from (later(name, severity) for name in dict.fromkeys(names) if name != node.name)
+    for row in run_time_loads.made_by(node.name):
+        yield from (later(name, row.severity) for name in _names(machine, node, binary, row))
+
+
+def _names(machine: Machine, node: Node, binary: Binary, row: RunTimeLoad) -> list[str]:
+    """The files that a library will ask for, by the strings in it."""
+    if not row.usual and any(re.fullmatch(f"(lib)?{row.names}", name) for name in binary.needs):
+        return []  # this build imports them, which spares reading a huge file
+    known = nvidia.identify(nvidia.unmangled(node.name))
+    major, prefix = known.major if known else "", "" if machine.windows else "lib"
+    found = [n for n in binaries.mentions(binary, row.names) if (".dll" in n) == machine.windows]
+    # cuDNN 9 adds the number to its parts' names while it runs.
+    names = [prefix + name + (f".{major}" if name.endswith(".so") else "") for name in found]
+    names = names or [nvidia.file_name(stem, major, machine.windows) for stem in row.usual]
+    return [name for name in dict.fromkeys(names) if name != node.name]

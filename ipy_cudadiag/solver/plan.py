@@ -4,29 +4,20 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import Iterable, Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, Sequence
 
-from ..advice import code
-from ..disk import numbers
+from .. import binaries
+from ..disk import basename, numbers
 from ..knowledge import nvidia
 from ..loaders import loader_for
-from ..loaders.process import WindowsProcess
-from ..loaders.walk import Load, Node
-from ..model import RESTRICTED, STANDARD, Fix, LoadRequest, Step
-from ..words import listed
+from ..loaders.process import LinuxProcess, WindowsProcess
+from ..loaders.request import RESTRICTED, STANDARD, LoadCall
+from ..loaders.walk import Load, Match, Node
+from ..machine import Machine
+from ..model import Step
 from . import flaws
 from .chain import Chain
 from .repair import Repair
-
-
-class Retry(NamedTuple):
-    """What stands between a fix and a second try."""
-
-    purge: tuple[str, ...] = ()  # packages whose import failed
-    restart: str = ""  # why a second try in this process will not do
-
-
-NO_RETRY = Retry()
 
 
 def follows_path(repair: Repair, load: Load) -> bool:
@@ -34,7 +25,7 @@ def follows_path(repair: Repair, load: Load) -> bool:
         return False
     from ..loaders import windows
 
-    return windows.follows_path(repair.process, load.request)
+    return windows.follows_path(repair.process, load.request.call)
 
 
 def blockers(repair: Repair, load: Load) -> list[Node]:
@@ -44,8 +35,12 @@ def blockers(repair: Repair, load: Load) -> list[Node]:
         for node in load.nodes
         if not repair.is_cured(node) or (node.original and node.original.loaded)
         if not nvidia.is_driver(node.name)
-        if not node.sound or repair.flaws.get(node.actual.path, flaws.Flaw("old", "")).blocks
+        if not node.sound or not _is_harmless(repair.flaws.get(node.actual.path))
     ]
+
+
+def _is_harmless(flaw: flaws.Flaw | None) -> bool:
+    return flaw is not None and not flaw.blocks
 
 
 def _folders(repair: Repair, nodes: Iterable[Node]) -> list[Step]:
@@ -84,43 +79,53 @@ def does_harm(repair: Repair, folder: str, flags: int) -> bool:
     before, after = (loader_for(repair.process, machine.disk) for _ in range(2))
     if machine.windows:
         after.apply(Step("prepend-path" if flags == STANDARD else "add-folder", folder))
-    for key, name in listing.items():
-        if key in planned or not machine.is_native(name):
-            continue
-        old = before.peek(LoadRequest(name, flags))
+    for name in (n for key, n in listing.items() if key not in planned and machine.is_native(n)):
+        old = before.peek(LoadCall(name, flags))
         if old.binary and old.usable:
-            path = os.path.join(folder, name)
-            new = (
-                after.peek(LoadRequest(name, flags)) if machine.windows else after.inspect(path, "")
-            )
-            if new.binary and not machine.disk.same(old.path, new.path):
-                was, now = (numbers(machine.version_of(match.binary)) for match in (old, new))
-                if new.defect or not was or now < was:
-                    return True
+            if machine.windows:
+                new = after.peek(LoadCall(name, flags))
+            else:
+                new = after.inspect(os.path.join(folder, name), "")
+            if _is_worse(machine, new, old):
+                return True
     return False
 
 
+def _is_worse(machine: Machine, new: Match, old: Match) -> bool:
+    if not new.binary or machine.disk.same(old.path, new.path):
+        return False
+    was, now = (numbers(machine.version_of(match.binary)) for match in (old, new))
+    return bool(new.defect) or not was or now < was
+
+
 def _works(repair: Repair, steps: Sequence[Step]) -> bool:
-    machine = repair.machine
-    requests = [request._replace(culprit="") for request in repair.requests]
+    """Whether, after these steps, the loads take the chosen copies and have no new fault."""
+    machine, key = repair.machine, repair.machine.disk.key
+    requests = [request.without_culprit() for request in repair.requests]
     chain = Chain(machine, repair.process, requests, steps)
-    bound = {machine.disk.key(n.name): n.match.path for n in chain.nodes[::-1] if n.match.usable}
-    allowed = {
-        machine.disk.key(node.name) for node in repair.chain.nodes if not repair.is_cured(node)
-    }
-    preloaded = {step.value for step in steps if step.action == "preload"}
-    for node in repair.replaced:
-        key = machine.disk.key(node.name)
-        if (preloaded and node.match.path not in preloaded) or node.actual.loaded:
-            allowed.add(key)  # it cannot be loaded yet
-        elif not machine.disk.same(bound.get(key, node.match.path), node.match.path):
+    bound = {key(node.name): node.match.path for node in chain.nodes[::-1] if node.match.usable}
+    waiting = _cannot_load_yet(repair, steps)
+    for node in set(repair.replaced) - waiting:
+        if not machine.disk.same(bound.get(key(node.name), node.match.path), node.match.path):
             return False
+    excused = {key(n.name) for n in repair.chain.nodes if n in waiting or not repair.is_cured(n)}
+    return chain.applied and excused.issuperset(_faulty_names(machine, chain))
+
+
+def _cannot_load_yet(repair: Repair, steps: Sequence[Step]) -> set[Node]:
+    preloaded = {step.value for step in steps if step.action == "preload"}
+    return {
+        node
+        for node in repair.replaced
+        if (preloaded and node.match.path not in preloaded) or node.actual.loaded
+    }
+
+
+def _faulty_names(machine: Machine, chain: Chain) -> Iterator[str]:
     flawed = flaws.find(machine, chain)
-    return chain.applied and all(
-        machine.disk.key(node.name) in allowed or node.load.request.severity == "note"
-        for node in chain.nodes
-        if not node.sound or node.match.path in flawed
-    )
+    for node in chain.nodes:
+        if node.policy.severity != "note" and (not node.sound or node.match.path in flawed):
+            yield machine.disk.key(node.name)
 
 
 def steps_for(repair: Repair) -> list[Step]:
@@ -139,38 +144,6 @@ def steps_for(repair: Repair) -> list[Step]:
     return next((steps for steps in candidates() if steps and _works(repair, steps)), [])
 
 
-def fix_for(repair: Repair, steps: Sequence[Step], retry: Retry) -> Fix:
-    machine = repair.machine
-    folders = {step.value for step in steps if step.action in ("add-folder", "prepend-path")}
-    if folders:
-        what = "the folder" if len(folders) == 1 else f"the {len(folders)} folders"
-        only_path = all(step.action == "prepend-path" for step in steps)
-        summary = f"Add {what} to this kernel's {'PATH' if only_path else 'search for DLLs'}"
-    elif len(steps) == 1:
-        summary = "Load the library first, by its full path"
-    else:
-        summary = f"Load the {len(steps)} libraries first, by their full paths"
-    files = [node.match.path for node in repair.replaced]
-    files += [step.value for step in steps if step.value not in folders]
-    roots = [load.root.match.path for load in repair.chain.loads if not load.origin]
-    served = [owner.name for path in filter(None, roots) for owner in machine.packages.owners(path)]
-    for package in retry.purge[:1]:
-        folder = machine.packages.locate(package.partition(".")[0])
-        served += (
-            [provider.name for provider in machine.packages.providers(folder)] if folder else []
-        )
-    return Fix(
-        summary,
-        code.for_steps(steps),
-        live=True,
-        _steps=tuple(steps),
-        _restart=bool(retry.restart),
-        _purge=retry.purge,
-        _files=tuple(dict.fromkeys(files)),
-        _packages=tuple(dict.fromkeys([*served, "torch"])),  # a new torch may bring its own copies
-    )
-
-
 def row_steps(repair: Repair, node: Node, steps: Sequence[Step]) -> list[Step]:
     """The part of a verified fix that concerns one library."""
     if node.original is None:
@@ -182,7 +155,46 @@ def row_steps(repair: Repair, node: Node, steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step.value in needed]
 
 
-def alternative(repair: Repair, fix: Fix, first: Repair) -> Fix:
-    taken = {node.match.folder for node in first.replaced}
-    folders = [node.match.folder for node in repair.replaced if node.match.folder not in taken]
-    return replace(fix, summary=f"Or use the install in {listed(folders, 2)}") if folders else fix
+def at_start(repair: Repair, nodes: Sequence[Node]) -> tuple[str, list[str]]:
+    """Linux: the variable and its entries that give a new process the copies chosen for `nodes`."""
+    process = repair.process
+    assert isinstance(process, LinuxProcess)
+    folders = list(dict.fromkeys(node.match.folder for node in nodes))
+    gone = {node.actual.path for node in nodes}
+    restarted = replace(
+        process,
+        startup_path=":".join(filter(None, [*folders, process.startup_path])),
+        loaded=tuple(path for path in process.loaded if path not in gone),
+    )
+    requests = [request.without_culprit() for request in repair.requests]
+    found = {node.match.path for node in Chain(repair.machine, restarted, requests).nodes}
+    by_folder = all(node.match.path in found and not node.actual.loaded for node in nodes)
+    if by_folder and not any(does_harm(repair, folder, STANDARD) for folder in folders):
+        return "LD_LIBRARY_PATH", folders
+    return "LD_PRELOAD", [step.value for step in preloads(repair, nodes)]
+
+
+def loads_without(repair: Repair, loaded: str) -> bool:
+    """Whether the loads would succeed unaided in a process that had not loaded that file."""
+    process = repair.process
+    fresh = replace(process, loaded=tuple(path for path in process.loaded if path != loaded))
+    chain = Chain(repair.machine, fresh, repair.requests)
+    return all(load.ok for load in chain.loads if not load.origin) and not any(
+        flaw.blocks for flaw in flaws.find(repair.machine, chain).values()
+    )
+
+
+def by_sharing(repair: Repair, node: Node) -> list[Step]:
+    """Linux: steps that begin by making global a loaded library with the symbols `node` lacks."""
+    from ..binaries import elf
+
+    wanted = {elf.Reference(name.encode()) for name in node.undefined}
+    in_the_load = {other.name for other in node.load.nodes}
+    for path in repair.process.loaded:
+        binary = binaries.read(path, "linux")
+        if binary and not binary.defect and elf.defined(binary, wanted) == wanted:
+            steps = [Step("share", path), *preloads(repair, repair.replaced)]
+            chain = Chain(repair.machine, repair.process, repair.requests, steps)
+            if basename(path) not in in_the_load and all(load.ok for load in chain.loads):
+                return steps
+    return []

@@ -10,10 +10,10 @@ from typing import Iterator, Sequence
 from ..disk import basename, numbers
 from ..knowledge import nvidia
 from ..loaders.process import Process
+from ..loaders.request import LoadRequest
 from ..loaders.walk import Match, Node
 from ..machine import Machine, driver
-from ..machine.copies import IN_PACKAGE
-from ..model import LoadRequest, Place
+from ..model import Place
 from . import flaws
 from .chain import Chain, ancestors
 from .flaws import Flaw
@@ -33,7 +33,7 @@ class Repair:
         self.requests = [load.request for load in plain.loads if not load.origin]
         self.chain = self.plain = plain
         self.flaws = flaws.find(machine, plain)
-        self.refused: dict[str, dict[str, str]] = {}  # name -> a copy's path -> why it is no use
+        self.refused: dict[str, dict[str, Flaw]] = {}  # name -> a copy's path -> why it is no use
         self._banned = banned
         self._searched: set[int] = set()
         for _ in range(_ROUNDS if self.faulty else 0):
@@ -58,11 +58,11 @@ class Repair:
     def replaced(self) -> list[Node]:
         """The nodes that a fix has to redirect. Optional loads are left alone."""
         nodes = [node for node in self.chain.nodes if node.original is not None]
-        return [node for node in nodes if node.load.request.severity != "note"]
+        return [node for node in nodes if node.policy.severity != "note"]
 
     @property
     def uncured(self) -> list[Node]:
-        nodes = [node for node in self.chain.nodes if node.load.request.severity != "note"]
+        nodes = [node for node in self.chain.nodes if node.policy.severity != "note"]
         return [node for node in nodes if not self.is_cured(node)]
 
     def _loaded_families(self) -> Iterator[tuple[object, Match]]:
@@ -71,47 +71,58 @@ class Repair:
                 yield family, self.plain.loader.loaded_file(path)
 
     def _choose(self, node: Node) -> Match | None:
-        match, family = node.match, nvidia.family_of(node.name)
-        home, choice = self._homes.get(family), None
+        family = nvidia.family_of(node.name)
+        home = self._homes.get(family)
         if home and home.path in self.flaws:
             home = None
-        below_a_choice = (node.parent or node.load.origin) in self._below_a_choice
-        if node.by_path or match.provided or match.path in self._chosen:
-            pass
-        elif not match.usable or match.path in self.flaws:
-            choice = self._best(node, home)
-        elif not match.loaded and (below_a_choice or (home and home.path in self._chosen)):
-            # It resolves by itself, but our choices must not bring in a stranger.
-            mixes = home and not flaws.same_install(self.machine, home, match)
-            if mixes or self._clashes_with_torch(node.name, match.path):
-                choice = self._best(node, home)
+        choice = self._best(node, home) if self._wants_another(node, home) else None
         if choice:
             self._chosen.add(choice.path)
-        if choice or below_a_choice:
+        if choice or node.asker in self._below_a_choice:
             self._below_a_choice.add(node)
-        if family and not home and (choice or match).binary and (choice or match).usable:
-            self._homes[family] = choice or match
+        taken = choice or node.match
+        if family and not home and taken.binary and taken.usable:
+            self._homes[family] = taken
         return choice
 
-    def _clashes_with_torch(self, name: str, path: str) -> str:
-        """torch's own copy, if loading the one at `path` would break a later `import torch`."""
+    def _wants_another(self, node: Node, home: Match | None) -> bool:
+        """`home` is the part of the same product that is in use already."""
+        match = node.match
+        if node.by_path or match.provided or match.path in self._chosen:
+            return False
+        if not match.usable or match.path in self.flaws:
+            return True
+        follows_a_choice = node.asker in self._below_a_choice or (
+            home and home.path in self._chosen
+        )
+        if match.loaded or not follows_a_choice:
+            return False
+        # It resolves, but a copy that we chose must not bring in one from another install.
+        mixes = home and not flaws.same_install(self.machine, home, match)
+        return bool(mixes or self._hosts_own(node.name, match.path))
+
+    def _hosts_own(self, name: str, path: str) -> str:
+        """The host framework's copy, if loading the one at `path` would break its import."""
         disk = self.machine.disk
-        own = next(filter(None, (disk.find(f, name) for f in self.machine.torch_folders)), "")
+        own = next(filter(None, (disk.find(f, name) for f in self.machine.host_folders)), "")
         return own if own and not disk.same(own, path) else ""
+
+    def _look_nearby(self, node: Node, home: Match | None) -> None:
+        if node.places and id(node.places) not in self._searched:
+            self._searched.add(id(node.places))
+            self.machine.copies.look_in(node.places)
+        nodes = (node.parent, node.load.origin, *node.load.nodes[:1])
+        nearby = [home or Match(), *(above.match for above in nodes if above)]
+        self.machine.copies.look_in(
+            Place(m.folder, f"beside {basename(m.path)}") for m in nearby if m.binary
+        )
 
     def _best(self, node: Node, home: Match | None) -> Match | None:
         machine = self.machine
-        nodes = (node.parent, node.load.origin, *node.load.nodes[:1])
-        nearby = [home or Match(), *(above.match for above in nodes if above)]
-        if node.places and id(node.places) not in self._searched:
-            self._searched.add(id(node.places))
-            machine.copies.look_in(node.places)
-        machine.copies.look_in(
-            Place(m.folder, f"beside {basename(m.path)}") for m in nearby if m.binary
-        )
+        self._look_nearby(node, home)
         good = []
-        for binary, rule in machine.copies.of(node.name):
-            copy = Match(binary, rule)
+        for binary, place in machine.copies.of(node.name):
+            copy = Match(binary, place.rule, kind=place.kind)
             if node.match.binary and machine.disk.same(copy.path, node.match.path):
                 continue
             if objection := self._objection(node, copy, home):
@@ -124,34 +135,33 @@ class Repair:
             return next(iter(good), None)
         return min(good, key=lambda copy: self._rank(node, copy, home))
 
-    def _objection(self, node: Node, copy: Match, home: Match | None) -> str:
-        """Why `copy` must not be used, as the end of a sentence."""
+    def _objection(self, node: Node, copy: Match, home: Match | None) -> Flaw | None:
+        """Why `copy` must not be used."""
         machine, flaw = self.machine, self.flaws.get(node.match.path)
         assert copy.binary
         if defect := self.plain.loader.defect(copy.binary):
-            return defect
+            return Flaw("refused", defect)
         if copy.path in self.flaws:
-            return self.flaws[copy.path].text
+            return self.flaws[copy.path]
         if driver.is_stub(copy.path):
-            return "is only a stub, made for linking against"
-        if nvidia.is_driver(node.name) and copy.rule.startswith(IN_PACKAGE):
-            return "is not the installed driver"
+            return Flaw("stub")
+        if nvidia.is_driver(node.name) and copy.kind == "package":
+            return Flaw("not-the-driver")
         if flaw and flaw.minimum and numbers(machine.version_of(copy.binary)) < flaw.minimum:
-            return "is not known to be new enough"
-        if own := self._clashes_with_torch(node.name, copy.path):
-            return f"would break a later import of torch, which needs its own copy, {own}"
-        if (
-            home
-            and not flaws.same_install(machine, home, copy)
-            and not flaws.is_lone(machine, home)
-        ):
-            whole = machine.disk.find(copy.folder, basename(home.path))
-            asked_by_path = any(request.name == home.path for request in self.requests)
-            if whole and not asked_by_path and not machine.disk.find(home.folder, node.name):
-                # Then the install in use is the one to give up.
-                self.flaws[home.path] = Flaw("symbols", f"is from an install without {node.name}")
-            return f"is from another install than {home.path}, and the two must not be mixed"
-        return ""
+            return Flaw("maybe-too-old")
+        if own := self._hosts_own(node.name, copy.path):
+            return Flaw("breaks-host", own)
+        return self._mixing(node, copy, home) if home else None
+
+    def _mixing(self, node: Node, copy: Match, home: Match) -> Flaw | None:
+        machine = self.machine
+        if flaws.same_install(machine, home, copy) or flaws.is_lone(machine, home):
+            return None
+        whole = machine.disk.find(copy.folder, basename(home.path))
+        asked_by_path = any(request.name == home.path for request in self.requests)
+        if whole and not asked_by_path and not machine.disk.find(home.folder, node.name):
+            self.flaws[home.path] = Flaw("incomplete", node.name)  # the next round replaces it
+        return Flaw("would-mix", home.path)
 
     @cached_property
     def _wanted(self) -> tuple[set[str], Counter[str]]:
@@ -173,7 +183,7 @@ class Repair:
             bool(copy.binary and not self.machine.windows and copy.binary.soname != node.name),
             bool(major and majors and major not in majors),
             not (node.parent and node.parent.match.folder == copy.folder),
-            copy.rule.startswith(IN_PACKAGE),
+            copy.kind == "package",
             -coverage[copy.folder],
         )
 

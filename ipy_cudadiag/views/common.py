@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from typing import Sequence
 
-from ..model import Diagnosis, Finding, Fix, Library
+from ..model import HEALTHY, Diagnosis, Finding, Fix, Library, StepFix
 
 LABELS = {"error": "Problem", "warning": "Warning", "note": "Note"}
 LIBRARY_COLUMNS = ("Library", "Status", "Version", "Location")
@@ -28,14 +28,18 @@ def code_lines(fix: Fix) -> list[str]:
 
 
 def how_to_apply(diagnosis: Diagnosis, fix: Fix) -> str:
-    """The magic that applies a live fix."""
+    """The magic that applies a live fix; "" for any other fix."""
+    if not isinstance(fix, StepFix) or not fix.live:
+        return ""
+    if fix.restart:
+        return "%cudadiag remember"
     if fix == diagnosis.recommended:
         return "%cudadiag fix"
     return f"%cudadiag fix {diagnosis.live_fixes.index(fix) + 1}"
 
 
 def title(fix: Fix) -> str:
-    if fix.live and fix._restart:
+    if isinstance(fix, StepFix) and fix.live and fix.restart:
         return "Restart the kernel, and run this before anything else:"
     return fix.summary + (":" if fix.code else "")
 
@@ -79,6 +83,6 @@ def folded(diagnosis: Diagnosis) -> str:
     if not rows:
         return ""
     one = len(rows) == 1
-    if any(row.status not in ("ok", "loaded", "loaded later") for row in rows):
+    if any(row.status not in HEALTHY for row in rows):
         return f"{len(rows)} other {'library' if one else 'libraries'}"
     return f"{len(rows)} {'library that loads' if one else 'libraries that load'}"

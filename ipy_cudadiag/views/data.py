@@ -31,7 +31,7 @@ def to_dict(diagnosis: Diagnosis) -> dict[str, Any]:
             {**dict(zip(_COLUMNS, row)), "loaded_later": row.later} for row in diagnosis.libraries
         ],
         "searches": [
-            {"title": title, "places": [place._asdict() for place in places]}
+            {"title": title, "places": [{"folder": p.folder, "rule": p.rule} for p in places]}
             for title, places in diagnosis.searches
         ],
         "inventory": [item._asdict() for item in diagnosis.inventory],

@@ -9,7 +9,7 @@ from __future__ import annotations
 from html import escape
 from typing import Iterable, Sequence
 
-from ..model import Diagnosis, Finding, Fix, Library
+from ..model import HEALTHY, Diagnosis, Finding, Fix, Library
 from . import common, markdown
 
 _BARS = {"error": "#d9453d", "warning": "#d98e04", "note": "#8a8a8a", "ok": "#2e9e5b"}
@@ -50,8 +50,7 @@ def box(kind: str, body: str) -> str:
 def _fix(diagnosis: Diagnosis, fix: Fix, label: str = "") -> str:
     body = f'<div style="margin-top:6px">{label}{safe(common.title(fix))}</div>'
     body += pre(common.code_lines(fix)) if fix.code else ""
-    if fix.live:
-        magic = "%cudadiag remember" if fix._restart else common.how_to_apply(diagnosis, fix)
+    if magic := common.how_to_apply(diagnosis, fix):
         body += (
             '<div style="opacity:.75">No button? Paste that into a cell, or run '
             f"<code>{magic}</code></div>"
@@ -109,7 +108,7 @@ def lines(rows: Sequence[Library]) -> list[str]:
     found = []
     for prefix, row in zip(common.tree(rows), rows):
         name = f'<span style="{_MONO};white-space:pre-wrap">{prefix}{safe(row.name)}</span>'
-        fine = row.healthy or row.status in ("ok", "loaded", "loaded later", "blocked")
+        fine = row.healthy or row.status in (*HEALTHY, "blocked")
         status = safe(common.status(row)) if fine else f"<b>✗ {safe(common.status(row))}</b>"
         found.append(_line((name, status, safe(row.version), _path(common.location(row)))))
     return found

@@ -32,9 +32,8 @@ def verdict(diagnosis: Diagnosis, magics: bool, applied: Sequence[Fix] = ()) -> 
         for fix in fixes if finding.severity != "note" else ():
             lines += ["", f"  {'Fix: ' if fix is fixes[0] else ''}{plain(common.title(fix))}"]
             lines += [f"    {line}" for line in common.code_lines(fix)]
-            if magics and fix.live:
-                keep = "%cudadiag remember" if fix._restart else common.how_to_apply(diagnosis, fix)
-                lines.append(f"  Paste that, or run: {keep}")
+            if magics and (magic := common.how_to_apply(diagnosis, fix)):
+                lines.append(f"  Paste that, or run: {magic}")
         blocks.append("\n".join(lines))
     return "\n\n".join([*blocks, *map(plain, diagnosis.notes)])
 

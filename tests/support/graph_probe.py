@@ -7,9 +7,9 @@ import sys
 from contextlib import suppress
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.api.changes import this_machine
-from ipy_cudadiag.model import LoadRequest
-from ipy_cudadiag.rules import loads
+from ipy_cudadiag.loaders.request import LoadCall, LoadRequest
+from ipy_cudadiag.machine import Machine
+from ipy_cudadiag.rules.loads import analysis
 
 WINDOWS = sys.platform == "win32"
 case, fix_number = json.loads(sys.argv[1]), int(sys.argv[2])
@@ -45,8 +45,10 @@ for path in case["preloaded"]:
     with suppress(OSError):
         ctypes.CDLL(path)
 
-machine = this_machine()
-predicted = loads.diagnose(machine, machine.process, [LoadRequest(case["target"], case["flags"])])
+machine = Machine.here()
+predicted = analysis.diagnose(
+    machine, machine.process, [LoadRequest(LoadCall(case["target"], case["flags"]))]
+)
 problems, fixes, loaded = [], [], True
 try:
     ctypes.CDLL(case["target"], **options)
@@ -68,7 +70,7 @@ else:
     if not predicted.ok:
         problems.append(f"it loads, but predicted: {predicted.findings[0].summary}")
     before = canonical(machine.process.loaded)
-    new = canonical(this_machine().process.loaded) - before
+    new = canonical(Machine.here().process.loaded) - before
     if new != canonical(row.path for row in predicted.libraries) - before:
         problems.append(f"it really loaded {sorted(new)}")
     for row in predicted.libraries[1:] if not problems else ():

@@ -4,76 +4,80 @@ from __future__ import annotations
 
 from typing import Callable, Iterable, Mapping
 
-from ...loaders.walk import Node
-from ...model import Fix, Library, Search
-from ...solver.chain import Chain, ancestors
+from ...loaders.walk import Match, Node
+from ...model import (
+    Library,
+    Search,
+    Status,
+    StepFix,
+)
+from ...solver.chain import ancestors
+from ...solver.faults import affected
 from ...solver.repair import Repair
 
 
-def affected(chain: Chain, faulty: Iterable[Node]) -> set[Node]:
-    """The faulty nodes and all that cannot load because of them, in any load."""
-    users: dict[Node, list[Node]] = {}
-    first_use: dict[str, Node] = {}
-    for node in chain.nodes:
-        for child in node.needs:
-            users.setdefault(child, []).append(node)
-        if node.match.binary and node.match.usable:  # a later load finds it loaded, and stops
-            users.setdefault(first_use.setdefault(node.match.path, node), []).append(node)
-    pending = list(faulty)
-    found = set(pending)
-    for node in pending:
-        new = [user for user in users.get(node, ()) if user not in found]
-        found.update(new)
-        pending += new
-    return found
-
-
 def rows(
-    repair: Repair, codes: Mapping[Node, str], fix_for: Callable[[Node], Fix | None]
+    repair: Repair, kinds: Mapping[Node, Status], fix_for: Callable[[Node], StepFix | None]
 ) -> tuple[Library, ...]:
-    machine, chain = repair.machine, repair.chain
-    blocked = affected(chain, codes)
-    children: dict[Node | None, list[Node]] = {}
-    seen: dict[tuple[str, str], bool] = {}  # a library gets a second row only for a new fault
-    for node in chain.nodes:
-        key = (machine.disk.key(node.name), node.match.path)
-        if key not in seen or (node in codes and not seen[key]):
-            seen[key] = node in codes
-            children.setdefault(node.parent or node.load.origin, []).append(node)
-    listed = {node for nodes in children.values() for node in nodes}
-    # A package's many modules may all wait for one library: the first to ask stands for them.
-    leads = {above for node in listed & codes.keys() for above in (node, *ancestors(node))}
-    shown: set[Node] = set()  # what matters, and the way down to it
-    for node in reversed(chain.nodes):
-        matters = node in blocked and node in listed and node.load.request.severity != "note"
-        if node in shown or (matters and node.load.root in leads):
-            shown.update(filter(None, (node, node.parent or node.load.origin)))
+    blocked = affected(repair.chain, kinds)
+    children = _tree(repair, kinds)
+    shown = _worth_showing(
+        repair, kinds, blocked, {n for nodes in children.values() for n in nodes}
+    )
     table = []
     stack = [(node, 0) for node in reversed(children.get(None, []))]
     while stack:
         node, depth = stack.pop()
-        above, later = node.parent or node.load.origin, node.load.request.later and not node.parent
         match = node.match if node.actual.binary is None else node.actual
-        if node in blocked:
-            status = codes.get(node, "blocked").replace("-", " ")
-        else:
-            status = "loaded later" if later else "loaded" if match.loaded else "ok"
+        later = node.policy.later and not node.parent
         table.append(
             Library(
-                node.name,
-                above.name if above else "",
-                status,
-                machine.version_of(match.binary),
-                match.path,
-                match.rule,
-                depth,
-                later,
+                name=node.name,
+                needed_by=node.asker.name if node.asker else "",
+                status=kinds.get(node, "blocked") if node in blocked else _healthy(match, later),
+                version=repair.machine.version_of(match.binary),
+                path=match.path,
+                found_by=match.rule,
+                depth=depth,
+                later=later,
                 healthy=node not in shown,
                 fix=fix_for(node),
             )
         )
         stack += [(child, depth + 1) for child in reversed(children.get(node, []))]
     return tuple(table)
+
+
+def _healthy(match: Match, later: bool) -> Status:
+    if later:
+        return "loaded later"
+    return "loaded" if match.loaded else "ok"
+
+
+def _tree(repair: Repair, kinds: Mapping[Node, Status]) -> dict[Node | None, list[Node]]:
+    """The nodes that get a row, by their asker. A library gets a second only for a new fault."""
+    children: dict[Node | None, list[Node]] = {}
+    seen: dict[tuple[str, str], bool] = {}
+    for node in repair.chain.nodes:
+        key = (repair.machine.disk.key(node.name), node.match.path)
+        if key not in seen or (node in kinds and not seen[key]):
+            seen[key] = node in kinds
+            children.setdefault(node.asker, []).append(node)
+    return children
+
+
+def _worth_showing(
+    repair: Repair, kinds: Mapping[Node, Status], blocked: set[Node], in_table: set[Node]
+) -> set[Node]:
+    """The faults that matter, and the libraries above them."""
+    # Where many modules of a package wait for one library, only the first to ask is shown.
+    leads = {above for node in in_table & kinds.keys() for above in (node, *ancestors(node))}
+    shown: set[Node] = set()
+    for node in reversed(repair.chain.nodes):
+        matters = node in blocked and node in in_table and node.policy.severity != "note"
+        if node in shown or (matters and node.load.root in leads):
+            shown.update(filter(None, (node, node.asker)))
+    return shown
 
 
 def searches(repair: Repair, faulty: Iterable[Node]) -> tuple[Search, ...]:

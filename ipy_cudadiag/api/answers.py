@@ -1,0 +1,130 @@
+"""Puts each question to the rules. None of them loads, imports or changes anything."""
+
+from __future__ import annotations
+
+import sys
+from typing import BinaryIO, Callable
+
+from .. import limits
+from ..evidence import Evidence
+from ..machine import Machine
+from ..model import CODES, SEVERITIES, Diagnosis, Finding, Fix, step_fixes
+from ..rules import combine, variables
+from .state import STATE, Answer
+
+_OFFERED = "_cudadiag_offered"
+
+
+def of_target(name: str) -> Answer:
+    from ..rules.questions import check
+
+    return ask(lambda machine: check.diagnose(machine, name))
+
+
+def of_env() -> Answer:
+    from ..rules.questions import env
+
+    return ask(env.diagnose)
+
+
+def of_build(try_compile: bool) -> Answer:
+    from ..rules.questions import build
+
+    return ask(lambda machine: build.diagnose(machine, try_compile))
+
+
+def of_text(text: str | BinaryIO) -> Answer:
+    from ..evidence import decoding
+    from ..rules.registry import READER
+
+    pieces = decoding.pieces(text) if isinstance(text, str) else decoding.chunks(text)
+    try:
+        answer = of_evidence(READER.read_pieces(pieces, pasted=True))
+    except limits.LimitError as error:
+        return not_recognised(str(error))
+    return answer or not_recognised(
+        "No failed load of a native library, and no CUDA build error, was recognised in this text."
+    )
+
+
+def of_exception(error: BaseException | None, evidence: Evidence) -> Answer | None:
+    """`evidence` is all that is known of it."""
+    # Kept on the exception, because only its identity tells it from a repeat after the fix.
+    offered = vars(error).get(_OFFERED, set()) if error else set()
+    answer = of_evidence(evidence, offered)
+    if error and offered:
+        vars(error)[_OFFERED] = offered
+    return answer
+
+
+def of_evidence(
+    evidence: Evidence, offered: set[tuple[str, ...]] | None = None, machine: Machine | None = None
+) -> Answer | None:
+    """None if it is not about a native library. `offered` collects the steps that would cure it."""
+    if not evidence.has_leads:
+        return None
+    from ..rules.questions import failure
+
+    cures = set() if offered is None else offered
+
+    def examine(machine: Machine) -> Diagnosis:
+        fixed = any(step in cures for fix in STATE.fixes for step in fix.steps)
+        found = failure.diagnose(machine, evidence._replace(since_fixed=fixed)) or Diagnosis()
+        errors = [finding for finding in found.findings if finding.severity == "error"]
+        cures.update(tuple(step) for fix in step_fixes(errors) for step in fix.steps)
+        return found
+
+    answer = ask(examine, machine)
+    return answer if answer.diagnosis.findings or answer.diagnosis.all_clear else None
+
+
+def not_recognised(summary: str) -> Answer:
+    cure = Fix("If a GPU package misbehaves without an error, run %cudadiag check with its name.")
+    return ask(lambda _: Diagnosis((Finding("not-recognised", "error", summary, fixes=(cure,)),)))
+
+
+def ask(question: Callable[[Machine], Diagnosis], machine: Machine | None = None) -> Answer:
+    machine = machine or Machine.here()
+    try:
+        if machine.process.system not in ("windows", "linux") or not machine.process.image:
+            summary = (
+                f"{machine.process.os_name} is not supported; ipy_cudadiag works on "
+                "Windows, and on Linux with glibc."
+            )
+            found = Diagnosis((Finding("not-recognised", "error", summary),))
+        else:
+            found = question(machine)
+        if not found.ok and found.libraries:
+            found = combine.merge([found], *variables.findings(machine))
+    except limits.LimitError as error:
+        found = Diagnosis(
+            (Finding("unexplained", "error", f"The diagnosis is incomplete. {error}"),)
+        )
+    skipped = tuple(f"{folder} did not answer, and was skipped." for folder in machine.disk.skipped)
+    found = found._replace(
+        findings=_in_order(found), notes=found.notes + skipped, context=_context(machine)
+    )
+    return Answer(found, lambda: ask(question))
+
+
+def _in_order(found: Diagnosis) -> tuple[Finding, ...]:
+    """One cause is one finding, however many ways led to it."""
+    unique: dict[object, Finding] = {}
+    for finding in sorted(
+        found.findings, key=lambda f: (SEVERITIES.index(f.severity), CODES.index(f.code))
+    ):
+        one_driver = finding.code == "driver-missing"
+        unique.setdefault(
+            finding.code if one_driver else (finding.summary, finding.libraries), finding
+        )
+    return tuple(unique.values())
+
+
+def _context(machine: Machine) -> tuple[tuple[str, str], ...]:
+    process = machine.process
+    return (
+        ("ipy_cudadiag", sys.modules["ipy_cudadiag"].__version__),
+        ("System", f"{process.os_name}, {process.machine}"),
+        ("Python", f"{sys.version.split()[0]}, {process.python}"),
+        *variables.relevant(machine),
+    )

@@ -1,0 +1,31 @@
+"""The one state object of the process. It survives `%reload_ext`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Callable
+
+from ..model import Diagnosis, StepFix
+
+if TYPE_CHECKING:
+    from ..fixes.live import Applied
+
+
+class Answer:
+    """A diagnosis. `again` asks the same question, as things stand by then."""
+
+    def __init__(self, diagnosis: Diagnosis, again: Callable[[], Answer] | None = None) -> None:
+        self.diagnosis = diagnosis
+        self.again = again or (lambda: self)
+
+
+class State:
+    def __init__(self) -> None:
+        self.last_answer: Answer | None = None  # that the hook or a magic showed
+        self.applied: list[Applied] = []
+
+    @property
+    def fixes(self) -> list[StepFix]:
+        return [applied.fix for applied in self.applied]
+
+
+STATE = State()

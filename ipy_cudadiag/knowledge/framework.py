@@ -1,0 +1,68 @@
+"""What a file in frameworks/ can say about a package."""
+
+from __future__ import annotations
+
+from typing import Mapping, NamedTuple
+
+from ..model import Severity
+from .messages import LoadMessage, Message
+
+ENDING = r"(?:64_\d+\.dll|\.so\.\d+)"  # of a numbered library's name
+
+
+class Entry(NamedTuple):
+    """Files that the package loads by full path."""
+
+    # Patterns with *, under the package's folder; the first that matches is used. {host} stands
+    # for the host framework's version, and {cuda} and {major} for its CUDA version.
+    files: str
+    flags: int | None = None
+    severity: Severity = "error"
+    later: bool = False  # not at import, but when the GPU is first used
+    shares_symbols: bool = False
+    retries_with_path: bool = False
+
+
+class RunTimeLoad(NamedTuple):
+    """Libraries that a library loads by name while it runs, so that no import table shows them."""
+
+    owner: str  # a pattern for its file name
+    names: str  # a pattern for the names, which are looked for among the strings in its file
+    severity: Severity = "error"
+    usual: tuple[str, ...] = ()  # the stems to expect if it has no such string
+
+
+class Host(NamedTuple):
+    """What is special about the framework that compiled extensions are built against."""
+
+    files: str  # a pattern for its libraries
+    symbols: str  # a pattern for the start of its symbols
+    cached_toolkit: str  # the module attribute in which its build tools keep the CUDA root
+
+
+class Framework(NamedTuple):
+    module: str
+    entries: tuple[Entry, ...] = ()  # if there are none, its source is read, as for any package
+    run_time_loads: tuple[RunTimeLoad, ...] = ()  # of files that have the module in their name
+    # Where it looks without being asked:
+    bundled: tuple[str, ...] = ()  # its own folders, from which it loads everything first
+    wheels: tuple[str, ...] = ()  # on these systems it falls back on NVIDIA's wheels
+    toolkit: tuple[str, ...] = ()  # these folders under CUDA_PATH
+    in_prefix: bool = False  # on Windows, the environment's Library/bin
+    uses_host: bool = False  # it imports the host framework first
+    # What it was built for:
+    version_files: tuple[str, ...] = ()
+    gpu_file: str = ""  # a pattern that only a GPU build matches
+    by_name: tuple[str, ...] = ()  # toolkit libraries and "cudnn" that it loads when first used
+    caller: str = ""  # Linux: the file whose RPATH serves those loads
+    gives_up: bool = False  # after one of those loads has failed, it never tries again
+    has_ptx: bool = False  # the driver can compile it for a newer GPU
+    plug_ins: str = ""  # a pattern for other packages that hold its GPU support
+    needs_plug_in: bool = False  # without one, it is a CPU build
+    # Its builds: a requirement for each CUDA version ("11" covers 11.x), and each cuDNN major.
+    builds: Mapping[str, str] = {}
+    cudnn_builds: Mapping[str, str] = {}
+    gpu_advice: str = ""
+    # What it prints:
+    load_messages: tuple[LoadMessage, ...] = ()
+    messages: tuple[Message, ...] = ()

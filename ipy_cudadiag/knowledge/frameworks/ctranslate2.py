@@ -1,0 +1,20 @@
+"""CTranslate2, the engine of faster-whisper."""
+
+from ..framework import ENDING, Entry, Framework, RunTimeLoad
+from ..messages import FILE, LoadMessage
+
+FRAMEWORK = Framework(
+    module="ctranslate2",
+    entries=(Entry("_ext.*.pyd _ext.*.so"), Entry("cudnn64_*.dll")),
+    run_time_loads=(RunTimeLoad(r"(lib)?ctranslate2[\w-]*\.(dll|so[\d.]*)", rf"cublas{ENDING}"),),
+    bundled=("",),
+    toolkit=("bin",),
+    has_ptx=True,
+    builds={"11": "ctranslate2==3.24.0"},
+    cudnn_builds={"8": "ctranslate2==4.4.0"},
+    load_messages=(
+        LoadMessage(
+            "is not found or cannot be loaded", rf"Library {FILE} is not found or cannot be loaded"
+        ),
+    ),
+)

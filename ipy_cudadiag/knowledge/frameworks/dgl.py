@@ -1,0 +1,20 @@
+"""The Deep Graph Library."""
+
+from ..framework import Entry, Framework
+from ..messages import Complaint, Message
+
+FRAMEWORK = Framework(
+    module="dgl",
+    entries=(
+        Entry("dgl.dll libdgl.so"),
+        Entry("tensoradapter/pytorch/*_{host}.*", severity="note"),
+    ),
+    uses_host=True,
+    messages=(
+        Message(
+            "Cannot find DGL C++",
+            r"Cannot find DGL C\+\+ \w+ library at [^\n]{1,400}?_pytorch_(?P<have>\d[\d.]*\d)",
+            means=Complaint.NO_PART_FOR_HOST,
+        ),
+    ),
+)

@@ -1,0 +1,5 @@
+"""FlashAttention."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(module="flash_attn", version_files=("version.py",), uses_host=True)

@@ -1,0 +1,5 @@
+"""Apache MXNet."""
+
+from ..framework import Entry, Framework
+
+FRAMEWORK = Framework(module="mxnet", entries=(Entry("libmxnet.dll libmxnet.so"),))

@@ -1,0 +1,56 @@
+"""ONNX Runtime."""
+
+from ...loaders.request import ALTERED
+from ..framework import ENDING, Entry, Framework, RunTimeLoad
+from ..messages import ERROR_NUMBER, QUOTED_FILE, Complaint, LoadMessage, Message
+
+FRAMEWORK = Framework(
+    module="onnxruntime",
+    entries=(
+        Entry("capi/onnxruntime_pybind11_state*.pyd capi/onnxruntime_pybind11_state*.so"),
+        Entry("capi/*onnxruntime_providers_shared.*", ALTERED, later=True, shares_symbols=True),
+        Entry("capi/*onnxruntime_providers_cuda.*", ALTERED, later=True),
+        Entry("capi/*onnxruntime_providers_tensorrt.*", ALTERED, "note", later=True),
+    ),
+    run_time_loads=(
+        RunTimeLoad(
+            r"(lib)?onnxruntime_providers_cuda\.(dll|so)", rf"(?:cudnn|cufft){ENDING}", "warning"
+        ),
+    ),
+    version_files=("capi/build_and_package_info.py", "capi/version_info.py"),
+    gpu_file="capi/*onnxruntime_providers_cuda.*",
+    has_ptx=True,
+    builds={
+        "10.1": "onnxruntime-gpu==1.4.0",
+        "10.2": "onnxruntime-gpu==1.6.0",
+        "11": "onnxruntime-gpu==1.18.1",
+        "12": "onnxruntime-gpu>=1.19,<1.27",
+        "13": "onnxruntime-gpu>=1.27",
+    },
+    gpu_advice="Uninstall onnxruntime, then install onnxruntime-gpu.",
+    load_messages=(
+        LoadMessage(
+            "LoadLibrary failed",
+            rf"LoadLibrary failed with error {ERROR_NUMBER}[^\n]{{0,400}}? "
+            rf"when trying to load {QUOTED_FILE}",
+            flags=ALTERED,
+        ),
+        LoadMessage(
+            "which depends on",
+            rf"Error loading {QUOTED_FILE} which depends on \\?\"(?P<culprit>[\w.-]{{1,99}})",
+            flags=ALTERED,
+        ),
+        LoadMessage(
+            "Failed to load library",
+            r"Failed to load library (?P<name>[^\n]{1,600}?\.so(?:\.\d+)*) with error",
+        ),
+    ),
+    messages=(
+        Message("Failed to create CUDAExecutionProvider", means=Complaint.GPU_PART_FAILED),
+        Message("CUDA_PATH is set but CUDA was", means=Complaint.GPU_PART_FAILED),
+        Message(
+            " is unavailable", r"cu(?:DNN|FFT) is unavailable", means=Complaint.GPU_PART_FAILED
+        ),
+        Message("'CUDAExecutionProvider' is not in available", means=Complaint.CPU_ONLY),
+    ),
+)

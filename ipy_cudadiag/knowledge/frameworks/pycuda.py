@@ -1,0 +1,5 @@
+"""PyCUDA."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(module="pycuda", toolkit=("bin",))

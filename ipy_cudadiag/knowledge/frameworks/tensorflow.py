@@ -1,0 +1,42 @@
+"""TensorFlow."""
+
+from ...loaders.request import ALTERED
+from ..framework import Entry, Framework
+from ..messages import CUDNN_MINIMUM, QUOTED_FILE, Complaint, LoadMessage, Message
+
+FRAMEWORK = Framework(
+    module="tensorflow",
+    entries=(
+        Entry("python/_pywrap_tensorflow_internal.pyd python/_pywrap_tensorflow_internal.so"),
+    ),
+    version_files=("python/platform/build_info.py",),
+    by_name=("cudart", "cublas", "cublasLt", "cufft", "cusolver", "cusparse", "cudnn"),
+    caller="libtensorflow_framework.so*",
+    gives_up=True,
+    has_ptx=True,
+    builds={"10.1": "tensorflow==2.3.*", "11": "tensorflow==2.10.*"},
+    gpu_advice="On Linux or WSL, install tensorflow[and-cuda]. On Windows itself, the last "
+    "release that uses the GPU is 2.10.",
+    load_messages=(
+        LoadMessage(
+            "Could not load dynamic library",
+            rf"Could not load dynamic library {QUOTED_FILE}",
+            flags=ALTERED,
+            final=True,
+        ),
+        LoadMessage(
+            "TensorFlow requires that this DLL",
+            rf"Could not find {QUOTED_FILE}\. TensorFlow requires",
+        ),
+        LoadMessage("ould not find the DLL", r"ould not find the DLL\(s\) '(?P<name>[\w.]+\.dll)"),
+        LoadMessage(
+            "Loaded runtime CuDNN",
+            r"Loaded runtime CuDNN library: [^\n]{1,90}? compiled with:? " + CUDNN_MINIMUM,
+            outcome="too-old",
+        ),
+    ),
+    messages=(
+        Message("Cannot dlopen some GPU", means=Complaint.GPU_PART_FAILED),
+        Message("Failed to load the native TensorFlow", means=Complaint.GPU_PART_FAILED),
+    ),
+)

@@ -1,0 +1,18 @@
+"""xFormers."""
+
+from ..framework import Framework
+from ..messages import Complaint, Message
+
+FRAMEWORK = Framework(
+    module="xformers",
+    version_files=("version.py",),
+    uses_host=True,
+    messages=(
+        Message("xFormers can't load C++/CUDA", means=Complaint.GPU_PART_FAILED),
+        Message(
+            "(you have ",
+            r"PyTorch (?P<built>\d[\w.+]*)(?: with CUDA \w+)? \(you have (?P<have>\d[\w.+]*)\)",
+            means=Complaint.OTHER_HOST,
+        ),
+    ),
+)

@@ -1,0 +1,103 @@
+"""How a message is described, and the load messages that belong to no one framework.
+
+Only the words of Python, glibc and the libraries are matched, since Windows translates its own.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ..loaders.request import STANDARD, Outcome
+
+FILE = r"(?P<name>[^\s'\"{},;:()<>]{1,200}(?:\.dll|\.so(?:\.\d+)*))"
+QUOTED_FILE = r"\\?['\"](?P<name>[^\n]{1,600}?(?:\.dll|\.pyd|\.so(?:\.\d+)*|\.DLL))\\?['\"]"
+ERROR_NUMBER = r"(?P<code>-?\d{1,10})"
+CUDNN_MINIMUM = r"(?P<minimum>\d+(?:(?:\.|, )\d+)*)"
+
+
+class Complaint(Enum):
+    """What a framework's own message can mean. A cause in rules/ answers each."""
+
+    GPU_PART_FAILED = auto()
+    CPU_ONLY = auto()
+    OTHER_HOST = auto()
+    NO_PART_FOR_HOST = auto()
+
+
+class Message(NamedTuple):
+    """A message that tells of a cause, and names no failed load."""
+
+    cue: str  # literal text in it, which is quick to look for
+    pattern: str = ""  # must also match, around the cue; its named groups become details
+    means: Complaint | None = None  # in a framework's file; a cause's own messages mean that cause
+    package: str = ""  # the framework that it is about
+
+
+class LoadMessage(NamedTuple):
+    """A message that names a failed load.
+
+    The pattern's groups can be: name (a file), module, tried (several names), culprit, code (a
+    Windows error), rest (the system's own message), minimum (a version of cuDNN).
+    """
+
+    cue: str
+    pattern: str
+    flags: int | None = STANDARD
+    outcome: Outcome = "not-found"  # unless the message tells better
+    final: bool = False  # the caller remembers the failure
+    retries_with_path: bool = False
+
+
+LOAD_MESSAGES = (
+    # Python and cffi
+    LoadMessage(
+        "Could not find module",
+        r"Could not find module \\?['\"](?P<name>[^\n]{1,600}?)\\?['\"] \(or",
+        flags=None,
+    ),
+    LoadMessage(
+        "DLL load failed",
+        r"DLL load failed while importing (?P<module>[\w.]+): (?P<rest>[^\n]*)",
+        flags=None,
+        outcome="unknown",
+    ),
+    # ctypes names no file, except for error 126 from Python 3.8 on.
+    LoadMessage(
+        "_dlopen(self._name",
+        rf"_dlopen\(self\._name(?s:.){{0,500}}?OSError: \[WinError {ERROR_NUMBER}\]"
+        r"(?![^\n]*Error loading)",
+        flags=None,
+    ),
+    LoadMessage(
+        "annot load library",
+        r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?",
+    ),
+    # cuDNN
+    LoadMessage(
+        "Could not load symbol",
+        rf"Could not load symbol \w+ from {FILE}\. Error code {ERROR_NUMBER}",
+    ),
+    LoadMessage(
+        "Could not locate", rf"Could not locate (?=(?:lib)?(?:cu|nv)|[^\n]*library path){FILE}\."
+    ),
+    LoadMessage(
+        "Could not load library", rf"Could not load library {FILE}\. Error(?: code {ERROR_NUMBER})?"
+    ),
+    LoadMessage(
+        "Unable to load any of",
+        r"Unable to load any of \{[^}\n]{0,300}?(?P<name>lib\w+\.so\.\d+)[,}]",
+    ),
+    # NVRTC
+    LoadMessage("failed to open", rf"nvrtc: error: failed to open {FILE}"),
+    # cuda-python, which tries a name for each CUDA version
+    LoadMessage(
+        "Failure finding",
+        r'Failure finding \\?"(?P<tried>[\w .*-]{1,200}(?:\.dll|\.so[\d.]*| DLL))',
+        flags=None,
+    ),
+    LoadMessage("Failed to dlopen", rf"Failed to dlopen {FILE}"),
+    LoadMessage("Failed to LoadLibrary", rf"Failed to LoadLibrary(?:Ex)? {FILE}", flags=None),
+    # Windows's dialog, as people type it
+    LoadMessage("cannot proceed because", rf"cannot proceed because {FILE} was not found"),
+)

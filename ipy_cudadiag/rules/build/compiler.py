@@ -1,0 +1,114 @@
+"""There is no C++ compiler, or none that the toolkit accepts."""
+
+from __future__ import annotations
+
+import os
+from typing import Sequence
+
+from ...advice import offers
+from ...advice.install import Install
+from ...evidence import Clue
+from ...knowledge.messages import Message
+from ...machine import Machine, toolchain
+from ...machine.installs import Toolkit
+from ...model import Diagnosis, Finding, Fix, Step
+from ..cause import Cause, Checks, Reading
+from .. import variables
+from ...machine.toolchain import Compiler
+
+
+_BUILD_TOOLS = "https://visualstudio.microsoft.com/visual-cpp-build-tools/"
+
+
+class NoVisualCpp(Cause):
+    messages = (Message('Error checking compiler version for cl'),Message("Cannot find compiler 'cl.exe'"),Message("Command '['where', 'cl']'"),Message("or greater is required", r"Microsoft Visual C\+\+ [\d.]+ or greater is required"),)
+
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading("compiler-missing", "the build did not find Visual C++ (cl.exe).", "Install the Visual Studio Build Tools, and put the folder of cl.exe on PATH.",)
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        if not checks.machine.windows:
+            return None
+        return checks.toolchain_fault("compiler-missing", "compiler-unsupported")
+
+
+class UnsupportedCompiler(Cause):
+    messages = (Message('unsupported Microsoft Visual Studio version'),Message('unsupported GNU version'),Message('is greater than the maximum required version'),)
+
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading("compiler-unsupported", "the C++ compiler is not one that this CUDA Toolkit supports.", "Use an older compiler or a newer toolkit.",)
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        return checks.toolchain_fault("compiler-unsupported")
+
+
+def suits(machine: Machine, compiler: Compiler | None, toolkit: Toolkit | None) -> bool:
+    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
+    return compiler is not None and (
+        not span or not compiler.number or span[0] <= compiler.number <= span[1]
+    )
+
+
+def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
+    if machine.windows:
+        steps = [Step("prepend-path", os.path.dirname(compiler.path))]
+        return variables.setting(f"Put cl.exe {compiler.version} on PATH", steps, [compiler.path])
+    folder, name = os.path.split(compiler.path)
+    steps = [Step("set", compiler.path, variable) for variable in ("CC", "NVCC_CCBIN")]
+    if cxx := machine.installs.program(name.replace("gcc", "g++"), folder):
+        steps += [Step("set", cxx, variable) for variable in ("CXX", "CUDAHOSTCXX")]
+    return variables.setting(f"Build with gcc {compiler.version}", steps, [compiler.path])
+
+
+def _install(machine: Machine, newest: int | None) -> tuple[Fix, ...]:
+    if machine.windows:
+        toolset = f", with the toolset MSVC 14.{newest - 1900:02} or older" if newest else ""
+        what = f'the Visual Studio Build Tools, "Desktop development with C++"{toolset}'
+        return (Fix(f"Install {what}: {_BUILD_TOOLS}"),)
+    version = f" {newest} or older" if newest else ""
+    return (
+        *offers.fixes(machine, "Install gcc", Install(conda=(f"gxx={newest}" if newest else "gxx",))),
+        Fix(f"Install gcc and g++{version} with the system's package manager."),
+    )
+
+
+def _accepted(machine: Machine, oldest: int, newest: int) -> str:
+    if not machine.windows:
+        return f"up to version {newest}"
+    start = f"{oldest / 100:.2f}" if oldest >= 1900 else "up"
+    return f"{start} to {newest / 100:.2f}"
+
+
+def _cures(machine: Machine, good: list[Compiler], span: tuple[int, int] | None) -> Sequence[Fix]:
+    fixes = [_use_compiler(machine, compiler) for compiler in good]
+    return fixes or _install(machine, span[1] if span else None)
+
+
+def finding(
+    machine: Machine, chosen: Compiler | None, others: list[Compiler], toolkit: Toolkit | None
+) -> Finding:
+    """For a `chosen` compiler that does not suit."""
+    name = "cl.exe" if machine.windows else "gcc"
+    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
+    good = [other for other in others if suits(machine, other, toolkit)][:3]
+    fixes = _cures(machine, good, span)
+    refused = chosen or (others[0] if others and not good else None)
+    if refused and span and toolkit:
+        age = "old" if refused.number < span[0] else "new"
+        summary = f"{name} {refused.version} is too {age} for CUDA {toolkit.version}."
+        evidence = (
+            f"That toolkit accepts {name} {_accepted(machine, *span)}.",
+            f"The compiler is {refused.path}, found through {refused.found_by}.",
+        )
+        return Finding("compiler-unsupported", "error", summary, evidence=evidence, fixes=fixes)
+    if good:
+        summary = f"A C++ compiler is installed, but a build started here would not find {name}."
+        evidence = (
+            f"It is {good[0].path}.",
+            "nvcc and torch's JIT builds look for it only on PATH.",
+        )
+        return Finding("compiler-missing", "error", summary, evidence=evidence, fixes=fixes)
+    summary = f"No C++ compiler ({name}) is installed, and nvcc cannot work without one."
+    return Finding("compiler-missing", "error", summary, fixes=fixes)

@@ -1,0 +1,69 @@
+"""What a kind of cause has to provide. A subclass in one of the folders here is found by itself."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple, Sequence
+
+from ..evidence import Clue, Evidence
+from ..knowledge.messages import Complaint, Message
+from ..loaders.request import LoadRequest
+from ..machine import Machine
+from ..model import Code, Diagnosis, Severity
+from .combine import as_cause
+
+
+class Reading(NamedTuple):
+    """What a message means when nothing but its text is known."""
+
+    code: Code
+    meaning: str  # a sentence that starts in lower case
+    cure: str = ""
+    libraries: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+
+
+class Checks(ABC):
+    """The questions that a cause can put to this machine about a failure."""
+
+    def __init__(self, machine: Machine, evidence: Evidence) -> None:
+        self.machine = machine
+        self.evidence = evidence
+
+    @abstractmethod
+    def package(self, name: str, needs_gpu: Severity = "error") -> Diagnosis:
+        """What `check` finds. `needs_gpu` is the severity of faults that spare the import."""
+
+    @abstractmethod
+    def loads(self, requests: Sequence[LoadRequest]) -> Diagnosis:
+        """Why these loads would fail."""
+
+    @abstractmethod
+    def driver(self) -> Diagnosis:
+        """Whether the driver and the GPU suit the packages in use."""
+
+    @abstractmethod
+    def toolchain(self, lacked_headers: bool = False) -> Diagnosis:
+        """What `build` finds. `lacked_headers`: a build has failed for want of a CUDA header."""
+
+    def toolchain_fault(self, *codes: Code, lacked_headers: bool = False) -> Diagnosis | None:
+        """The same, if it has one of these faults."""
+        found = self.toolchain(lacked_headers)
+        # A bad variable that is only a warning is one that the build did not follow.
+        errors = {finding.code for finding in found.findings if finding.severity == "error"}
+        return as_cause(found, [c for c in codes if c != "bad-variable" or c in errors])
+
+
+class Cause(ABC):
+    messages: ClassVar[tuple[Message, ...]] = ()
+    complaint: ClassVar[Complaint | None] = None  # the frameworks' own messages that it answers
+    vague: ClassVar[bool] = False  # it is left out if another fault has been found
+    elsewhere: ClassVar[bool] = False  # its messages cannot come from a Python that runs us
+
+    @abstractmethod
+    def read(self, clue: Clue) -> Reading:
+        """What the message means, wherever it came from."""
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        """The fault on this machine that gives that message. None if none is found."""
+        return None

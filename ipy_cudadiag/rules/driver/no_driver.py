@@ -1,0 +1,110 @@
+"""There is no NVIDIA driver, only a stub of one, or one that sees no GPU."""
+
+from __future__ import annotations
+
+from ...advice.nvidia import DOWNLOADS
+from ...evidence import Clue
+from ...knowledge.messages import Message
+from ...machine import Machine, driver
+from ...model import Diagnosis, Finding, Fix, Severity
+from ..cause import Cause, Checks, Reading
+from ..combine import as_cause
+
+
+class NoDriver(Cause):
+    messages = (
+        Message("Found no NVIDIA driver"),
+        Message("no CUDA-capable device is detected"),
+        Message("No CUDA GPUs are available"),
+        Message("CUDA driver is a stub library"),
+        Message("is an NVIDIA driver library and can only be found"),
+        Message("CUDA driver library cannot be found"),
+        Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+"),
+    )
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading(
+            "driver-missing",
+            "CUDA could not reach a GPU through the NVIDIA driver.",
+            "Check that nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides no GPU.",
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        return as_cause(
+            checks.driver(),
+            ["driver-missing", "driver-too-old", "bad-file", "shadowed", "already-loaded"],
+        )
+
+
+def finding(machine: Machine, who: str, severity: Severity, name: str = "") -> Finding:
+    usual = driver.library_name(machine.process)
+    name = name or usual
+    if name.lower() != usual and machine.driver.path:
+        return _absent_part(machine, who, severity, name)
+    summary = f"{who} needs the NVIDIA driver, and this machine has none."
+    evidence = (f"{name} comes with the graphics driver, not with the CUDA Toolkit or from pip.",)
+    return Finding(
+        "driver-missing",
+        severity,
+        summary,
+        libraries=[name],
+        evidence=evidence,
+        fixes=how_to_get(machine),
+    )
+
+
+def _absent_part(machine: Machine, who: str, severity: Severity, name: str) -> Finding:
+    summary = f"{who} needs {name}, which this machine's NVIDIA driver does not provide."
+    cure = (
+        "Reinstall the whole driver. In a container, start it with NVIDIA_DRIVER_CAPABILITIES=all."
+    )
+    if name.endswith(".so"):
+        cure = (
+            f"Programs should ask for {name}.1. Upgrade the package that asks for {name}, or "
+            "install the driver's development package, which adds that name."
+        )
+    evidence = (f"The driver itself is there: {machine.driver.path}.",)
+    return Finding(
+        "missing", severity, summary, libraries=[name], evidence=evidence, fixes=[Fix(cure)]
+    )
+
+
+def how_to_get(machine: Machine) -> tuple[Fix, ...]:
+    process, find = machine.process, machine.disk.find
+    root = getattr(process, "root", "")
+    if "COLAB_RELEASE_TAG" in process.environ:
+        return (Fix("In Colab, choose Runtime > Change runtime type, and pick a GPU."),)
+    fixes = []
+    if root and (
+        find(root, ".dockerenv")
+        or find(root, "run", ".containerenv")
+        or "KUBERNETES_SERVICE_HOST" in process.environ
+    ):
+        fixes.append(Fix("This is a container. Start it with the GPU: docker run --gpus all"))
+    if "SLURM_CLUSTER_NAME" in process.environ or "SLURM_JOB_ID" in process.environ:
+        fixes.append(Fix("On a cluster, run on a node with a GPU, as with --gres=gpu:1"))
+    if "microsoft" in process.os_name.lower():
+        fixes.append(
+            Fix(
+                f"This is WSL: install the driver in Windows ({DOWNLOADS['driver']}), never inside "
+                "Linux."
+            )
+        )
+    else:
+        fixes.append(
+            Fix(f"If the machine has an NVIDIA GPU, install its driver: {DOWNLOADS['driver']}")
+        )
+    return (*fixes, Fix("Without an NVIDIA GPU, use the package's CPU build."))
+
+
+def stub(machine: Machine, severity: Severity) -> Finding:
+    name = driver.library_name(machine.process)
+    cure = Fix("Take its folder out of LD_LIBRARY_PATH or PATH, then restart Jupyter.")
+    return Finding(
+        "driver-missing",
+        severity,
+        f"The {name} in use is only a stub for linking, not the NVIDIA driver.",
+        libraries=[name],
+        evidence=[f"The file is {machine.driver.path}."],
+        fixes=[cure, *how_to_get(machine)],
+    )

@@ -1,0 +1,73 @@
+"""The driver is older than the CUDA version that a package was built for."""
+
+from __future__ import annotations
+
+from ...advice import packages as package_advice
+from ...advice.nvidia import DOWNLOADS
+from ...disk import numbers
+from ...evidence import Clue
+from ...knowledge import support
+from ...knowledge.messages import Message
+from ...machine import Machine
+from ...machine.builds import Build
+from ...machine.driver import library_name
+from ...model import Diagnosis, Finding, Fix, Severity
+from ...words import dotted
+from ..cause import Cause, Checks, Reading
+from ..combine import as_cause
+
+
+class TooOld(Cause):
+    messages = (
+        Message("driver version is insufficient"),
+        Message("NVIDIA driver on your system is too old"),
+        Message("cudaErrorInsufficientDriver"),
+    )
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading(
+            "driver-too-old",
+            "the NVIDIA driver is older than the package's CUDA version.",
+            "Update the driver, or use a build for an older CUDA.",
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        found = checks.driver()
+        if not found.findings:
+            return Diagnosis((finding(checks.machine, "This code", "", "error", None),))
+        return as_cause(found, ["driver-too-old", "driver-missing"])
+
+
+class NewerPtx(Cause):
+    messages = (Message("PTX was compiled with an unsupported toolchain"),)
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading(
+            "driver-too-old",
+            "the code has to be compiled by the driver, which is older than the toolkit that made "
+            "it.",
+            "Update the driver, or build with a toolkit no newer than the driver.",
+        )
+
+
+def finding(
+    machine: Machine, who: str, cuda: str, severity: Severity, build: Build | None
+) -> Finding:
+    driver = machine.driver
+    floor = support.oldest_driver(numbers(cuda), machine.windows) if cuda else ""
+    needs = f"CUDA {cuda}" if cuda else "a newer CUDA"
+    runs = f"runs only CUDA {dotted(driver.cuda)} and older" if driver.cuda else "is too old"
+    where = " in Windows" if "microsoft" in machine.process.os_name.lower() else ""
+    newer = (
+        f" to version {floor} or newer" if floor and numbers(cuda)[:1] != driver.cuda[:1] else ""
+    )
+    fixes = [Fix(f"Update the NVIDIA driver{where}{newer}: {DOWNLOADS['driver']}")]
+    fixes += package_advice.other_build(
+        machine, build, [dotted(driver.cuda)] if driver.cuda else []
+    )
+    evidence = (f"The driver is version {driver.version}.",) if driver.version else ()
+    summary = f"{who} was built for {needs}, but the NVIDIA driver {runs}."
+    name = (library_name(machine.process),)
+    return Finding(
+        "driver-too-old", severity, summary, libraries=name, evidence=evidence, fixes=fixes
+    )

@@ -1,0 +1,59 @@
+"""An unsuitable copy is in the process, and only a restart unloads it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...loaders.walk import Node
+from ...machine import origins
+from ...model import Finding, Fix, Severity
+from ...solver import plan
+from ...solver.repair import Repair
+from ..retry import NO_RETRY, Retry
+from . import copies, cures, too_old
+
+
+def finding(repair: Repair, node: Node, severity: Severity, retry: Retry) -> Finding:
+    bringer = origins.bringer(repair.machine, node.actual.path)
+    who = "Earlier code" if bringer is None else bringer or "The kernel itself"
+    by_a_cell = bringer != ""
+    fixes = _other_order(repair, node, retry, bringer) if by_a_cell else []
+    if node.original is not None:
+        if by_a_cell:
+            first = cures.of_steps(repair, plan.preloads(repair, repair.replaced), NO_RETRY)
+            summary = "Restart the kernel, and run this first"
+            fixes.append(replace(first, summary=summary, live=False, restart=True))
+        if setting := cures.at_start(repair, [node]):
+            fixes += [
+                Fix(
+                    "Add this to the kernel's kernel.json, then restart the kernel",
+                    setting.kernelspec,
+                ),
+                Fix("Or run this in the terminal before you start Jupyter", setting.export),
+            ]
+    if node.original is None or not fixes:
+        fixes += too_old.upgrades(repair, node)
+    return Finding(
+        "already-loaded",
+        severity,
+        f"{who} has already loaded a copy of {node.name} that does not suit, and only a restart "
+        "unloads it.",
+        libraries=[node.name],
+        evidence=copies.comparison(repair, node),
+        fixes=fixes,
+    )
+
+
+def _other_order(repair: Repair, node: Node, retry: Retry, bringer: str | None) -> list[Fix]:
+    owner = repair.machine.packages.package_of(node.load.root.match.path)
+    package = next(iter(retry.purge), owner).partition(".")[0]
+    if (
+        not package.isidentifier()
+        or package == bringer
+        or not plan.loads_without(repair, node.actual.path)
+    ):
+        return []
+    order = "\n".join(
+        f"import {name}" for name in (package, bringer) if name and name.isidentifier()
+    )
+    return [Fix(f"Restart the kernel, and import {package} first", order)]

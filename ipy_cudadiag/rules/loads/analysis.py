@@ -1,0 +1,151 @@
+"""From load requests to findings: hands each kind of fault to its rule, and attaches the fixes."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from ...knowledge import nvidia
+from ...loaders.process import Process
+from ...loaders.request import LoadRequest
+from ...loaders.walk import Node
+from ...machine import Machine
+from ...model import (
+    SEVERITIES,
+    Diagnosis,
+    Finding,
+    Severity,
+    Status,
+    StepFix,
+)
+from ...solver import plan
+from ...solver.faults import CURED_BY_A_COPY, Faults
+from ...solver.solution import Solution, solve
+from ..driver import no_driver
+from ..packages import other_torch, overwritten
+from ..retry import NO_RETRY, Retry
+from . import (
+    already_loaded,
+    bad_file,
+    blocked,
+    cures,
+    from_error,
+    missing,
+    not_searched,
+    shadowed,
+    table,
+    too_old,
+    undefined,
+    wrong_version,
+)
+from .subject import who_asks
+
+_ROW_BUTTONS = 40
+
+
+def diagnose(
+    machine: Machine, process: Process, requests: Sequence[LoadRequest], retry: Retry = NO_RETRY
+) -> Diagnosis:
+    """`process` is the machine's own, or that with what a package will do first."""
+    analysis = _Analysis(solve(machine, process, requests), retry)
+    findings = tuple(analysis.findings())
+    return Diagnosis(
+        findings,
+        libraries=table.rows(analysis.repair, analysis.kinds, analysis.row_fix),
+        searches=table.searches(analysis.repair, analysis.kinds),
+    )
+
+
+class _Analysis:
+    def __init__(self, solutions: Sequence[Solution], retry: Retry) -> None:
+        self._solutions = solutions
+        self._retry = retry
+        self.repair = solutions[0].repair
+        self._machine = self.repair.machine
+        self._faults = Faults(self.repair)
+        self.kinds = self._faults.kinds
+        self._buttons_left = _ROW_BUTTONS if solutions[0].is_enough else 0
+
+    def row_fix(self, node: Node) -> StepFix | None:
+        if not self._buttons_left or self.kinds.get(node) not in CURED_BY_A_COPY:
+            return None
+        steps = plan.row_steps(self.repair, node, self._solutions[0].steps)
+        self._buttons_left -= bool(steps)
+        return cures.of_steps(self.repair, steps, self._retry) if steps else None
+
+    def findings(self) -> Iterator[Finding]:
+        for load, resolves in self._faults.unexplained:
+            yield from from_error.findings(self.repair, load, resolves)
+        causes = self._faults.causes()
+        for severity in SEVERITIES:
+            nodes = [node for node in causes if self._faults.severity(node) == severity]
+            of_packages, nodes = self._package_causes(nodes, severity)
+            yield from of_packages
+            yield from self._library_causes(nodes, severity)
+        yield from self._bystanders()
+
+    def _package_causes(
+        self, nodes: list[Node], severity: Severity
+    ) -> tuple[list[Finding], list[Node]]:
+        """The faults that a whole package is to blame for, and the nodes that are left."""
+        machine, key = self._machine, self._machine.disk.key
+        found = []
+        for load in dict.fromkeys(node.load for node in nodes):
+            own = [node for node in nodes if node.load is load]
+            if finding := other_torch.behind(self.repair, load, own, severity):
+                nodes = [node for node in nodes if node not in own]
+                found.append(finding)
+        absent = {key(node.name) for node in nodes if self.kinds[node] == "missing"}
+        for finding in overwritten.lost(machine, absent, severity):
+            gone = absent.intersection(map(key, finding.libraries))
+            nodes = [node for node in nodes if key(node.name) not in gone]
+            found.append(finding)
+        suspects = [node.actual.path for node in nodes if node.actual.path in self.repair.flaws]
+        return [*found, *overwritten.conflicts(machine, suspects, severity)], nodes
+
+    def _library_causes(self, nodes: list[Node], severity: Severity) -> Iterator[Finding]:
+        unfound = [node for node in nodes if self.kinds[node] in ("missing", "not searched")]
+        self.kinds.update(dict.fromkeys(wrong_version.among(self.repair, unfound), "wrong version"))
+        groups: dict[Status, list[Node]] = {}
+        for node in nodes:
+            groups.setdefault(self.kinds[node], []).append(node)
+        for kind, group in groups.items():
+            for finding in self._of_one_kind(kind, group, severity):
+                if kind in CURED_BY_A_COPY and severity != "note":
+                    finding = cures.added_to(finding, self._solutions, self._retry)
+                yield finding
+
+    def _of_one_kind(
+        self, kind: Status, nodes: list[Node], severity: Severity
+    ) -> Iterator[Finding]:
+        repair = self.repair
+        if kind == "wrong version":
+            yield wrong_version.finding(repair, nodes, severity)
+        elif kind == "missing":
+            yield from missing.findings(repair, nodes, severity)
+        elif kind == "not searched":
+            yield not_searched.finding(repair, nodes, severity)
+        elif kind == "shadowed":
+            yield shadowed.finding(repair, nodes, severity)
+        elif kind == "driver missing":
+            who = who_asks(repair, nodes[:1]) or "This code"
+            yield no_driver.finding(self._machine, who, severity, nodes[0].name)
+        else:
+            yield from (self._of_one_file(kind, node, severity) for node in nodes)
+
+    def _of_one_file(self, kind: Status, node: Node, severity: Severity) -> Finding:
+        if kind == "already loaded":
+            return already_loaded.finding(self.repair, node, severity, self._retry)
+        if kind == "bad file":
+            return bad_file.finding(self.repair, node, severity)
+        if kind == "blocked":
+            evidence = [f"The file is {node.actual.path}."]
+            return blocked.finding(node.name, "executable-stack", severity, evidence)
+        if node.actual.path in self.repair.flaws:
+            return too_old.finding(self.repair, node, severity)
+        return undefined.finding(self.repair, node, severity, self._retry)
+
+    def _bystanders(self) -> Iterator[Finding]:
+        """Conflicts among NVIDIA's wheels that have not broken this load."""
+        paths = [n.match.path for n in self.repair.chain.nodes if nvidia.identify(n.name)]
+        sound = [path for path in paths if "nvidia" in path and path not in self.repair.flaws]
+        yield from overwritten.conflicts(self._machine, sound, "warning")

@@ -1,0 +1,32 @@
+"""The file is damaged, for another processor, or only a stub."""
+
+from __future__ import annotations
+
+from ...advice import packages as package_advice
+from ...loaders.walk import Node
+from ...model import Finding, Fix, Severity
+from ...solver.repair import Repair
+from . import copies
+
+
+def finding(repair: Repair, node: Node, severity: Severity) -> Finding:
+    above, trouble = node.asker, copies.trouble(repair, node)
+    subject = f"{above.name} needs {node.name}, and that file" if above else node.name
+    evidence = [f"The file is {node.actual.path}.", *copies.comparison(repair, node)[2:]]
+    fixes = package_advice.reinstall(repair.machine, node.actual.path)
+    if not node.actual.defect:  # a stub
+        fixes = [Fix(f"Take {node.actual.folder} out of {node.actual.rule}, then restart Jupyter.")]
+        if node.actual.loaded or node.by_path:
+            fixes = [Fix(f"Stop using the folder {node.actual.folder}, then restart Jupyter.")]
+    elif repair.plain.loader.is_foreign(node.actual.binary):
+        fixes = [
+            Fix(f"Install the {repair.process.machine} build of whatever provides {node.name}.")
+        ]
+    return Finding(
+        "bad-file",
+        severity,
+        f"{subject} {trouble}.",
+        libraries=[node.name],
+        evidence=evidence,
+        fixes=fixes,
+    )

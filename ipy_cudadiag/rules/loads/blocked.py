@@ -1,0 +1,63 @@
+"""The system refused to load a file."""
+
+from __future__ import annotations
+
+from typing import Iterable, NamedTuple
+
+from ...loaders.request import Refusal
+from ...model import Finding, Fix, Severity
+from ...words import capitalised
+
+
+class Words(NamedTuple):
+    what: str  # {} is the file
+    cure: str
+
+
+REFUSALS: dict[Refusal, Words] = {
+    "access": Words(
+        "Windows denied access to {} or a file that it needs.",
+        "Check the file's permissions and your antivirus, or reinstall the package as this user.",
+    ),
+    "locked": Words(
+        "another program has locked {} or a file that it needs.",
+        "Wait for it to finish, then try again.",
+    ),
+    "long-path": Words(
+        "a path is too long for Windows to load {}.", "Move the environment to a shorter path."
+    ),
+    "memory": Words(
+        "Windows ran out of memory (its page file is too small) while loading {}.",
+        "Close other programs and kernels, use fewer DataLoader workers, or enlarge the page file "
+        '(search Windows for "Adjust the appearance and performance").',
+    ),
+    "policy": Words(
+        "a Windows security policy blocked {} or a file that it needs.",
+        "On a managed computer, ask its administrator to allow the file. On your own, Windows "
+        "Security > App & browser control shows what blocked it.",
+    ),
+    "antivirus": Words(
+        "the antivirus blocked {} or a file that it needs.",
+        "See Windows Security > Protection history. If you trust the package, reinstall it.",
+    ),
+    "executable-stack": Words(
+        "{} asks for an executable stack, which this system refuses.",
+        "Upgrade the package that it came with; newer builds usually do not ask for one.",
+    ),
+    "no-mapping": Words(
+        "Linux refused to map {} into memory.",
+        "Check that its disk is not mounted noexec, and that ulimit -v is not too low.",
+    ),
+    "static-tls": Words(
+        "no thread-local memory was left for {}.",
+        "Restart the kernel and import this package first, or name the file in LD_PRELOAD.",
+    ),
+}
+
+
+def finding(name: str, refusal: Refusal, severity: Severity, evidence: Iterable[str]) -> Finding:
+    what, cure = REFUSALS[refusal]
+    summary = capitalised(what).format(name)
+    return Finding(
+        "blocked", severity, summary, libraries=[name], evidence=evidence, fixes=[Fix(cure)]
+    )

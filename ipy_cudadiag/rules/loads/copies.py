@@ -1,0 +1,56 @@
+"""Says what is wrong with one copy of a library, and how it compares with the others."""
+
+from __future__ import annotations
+
+from ...loaders.walk import Match, Node
+from ...machine import Machine
+from ...solver.flaws import Flaw, FlawKind
+from ...solver.repair import Repair
+from ...words import listed, shortened
+
+_FLAWS: dict[FlawKind, str] = {
+    "lacks-symbols": "lacks {symbols}, which {other} needs",
+    "incomplete": "is from an install without {other}",
+    "too-old": "is older than the version {version} that the package was built for",
+    "old-runtime": "is older than the Visual C++ {version} that built {other}",
+    "risky-runtime": "is older than the Visual C++ {version} that built {other}",
+    "stub": "is only a stub, made for linking against; it cannot run anything",
+    "mixed": "is from another install than {other}",
+    "refused": "{other}",
+    "not-the-driver": "is not the installed driver",
+    "maybe-too-old": "is not known to be new enough",
+    "breaks-host": "would break a later import of torch, which needs its own copy, {other}",
+    "would-mix": "is from another install than {other}, and the two must not be mixed",
+}
+
+
+def flaw_text(flaw: Flaw) -> str:
+    """Ends the sentence "This copy ..."."""
+    symbols = listed((shortened(symbol, 60) for symbol in flaw.symbols), 3)
+    return _FLAWS[flaw.kind].format(symbols=symbols, other=flaw.other, version=flaw.version)
+
+
+def refusals(repair: Repair, name: str) -> list[str]:
+    refused = repair.refused.get(name, {})
+    return [f"The copy at {path} {flaw_text(flaw)}." for path, flaw in refused.items()]
+
+
+def _copy(machine: Machine, match: Match) -> str:
+    version = machine.version_of(match.binary)
+    return f"{match.path} (version {version})" if version else match.path
+
+
+def trouble(repair: Repair, node: Node) -> str:
+    flaw = repair.flaws.get(node.actual.path)
+    return node.actual.defect or (flaw_text(flaw) if flaw else "does not suit")
+
+
+def comparison(repair: Repair, node: Node) -> list[str]:
+    machine, used = repair.machine, node.actual
+    lines = [f"The copy in use, {_copy(machine, used)}, {trouble(repair, node)}."]
+    if not used.loaded and not node.by_path:
+        lines.append(f"It wins because it is found through {used.rule}.")
+    if node.original is not None:
+        lines.append(f"The right copy is {_copy(machine, node.match)}.")
+        return lines
+    return lines + refusals(repair, node.name)[:3]

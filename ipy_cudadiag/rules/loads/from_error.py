@@ -1,0 +1,108 @@
+"""A load failed in a way that no fault of its files accounts for, so the error itself decides."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from ...advice import packages as package_advice
+from ...disk import basename
+from ...knowledge import runtimes
+from ...knowledge.loader_errors import NO_ASSEMBLY
+from ...loaders.process import LinuxProcess
+from ...loaders.walk import UNKNOWN_API_SET, Load
+from ...model import Finding, Fix
+from ...solver.repair import Repair
+from ...words import listed, shortened
+from .. import driver
+from . import blocked
+
+
+def findings(repair: Repair, load: Load, resolves: bool) -> Iterator[Finding]:
+    error, severity = load.request.error, load.request.policy.severity
+    said = [f"The error was: {shortened(error.message)}"] if error.message else []
+    if error.refusal:
+        evidence = ["No file is missing.", *said] if resolves else said
+        yield blocked.finding(error.culprit or load.root.name, error.refusal, severity, evidence)
+    elif error.outcome == "init":
+        yield from _initialiser(repair, load, resolves)
+    else:
+        yield (
+            _replaced(repair, load, said)
+            or _assembly(repair, load, said)
+            or _unexplained(load, resolves, said)
+        )
+
+
+def _initialiser(repair: Repair, load: Load, resolves: bool) -> Iterator[Finding]:
+    name, number, severity = load.root.name, load.request.error.code, load.request.policy.severity
+    found = "Every file now resolves" if resolves else "The files were found"
+    evidence = [f"Windows reported error {hex(number) if number > 0xFFFF else number}."]
+    fixes: Sequence[Fix] = [
+        Fix(
+            "Restart the kernel and import this package before any other. If that fails, "
+            "try another version of it."
+        )
+    ]
+    causes = list(
+        driver.for_libraries(repair.machine, name, [n.name for n in load.nodes], severity)
+    )
+    if causes:
+        evidence.insert(0, f"The likely reason: {causes[0].summary}")
+        fixes = causes[0].fixes
+    summary = f"{found}, but the start-up code of {name}, or of a library that it needs, failed."
+    yield Finding(
+        "init-failed", severity, summary, libraries=[name], evidence=evidence, fixes=fixes
+    )
+    yield from causes
+
+
+def _replaced(repair: Repair, load: Load, said: list[str]) -> Finding | None:
+    replaced = repair.process.replaced if isinstance(repair.process, LinuxProcess) else frozenset()
+    files = [basename(node.match.path) for node in load.nodes if node.match.path in replaced]
+    if not files or load.request.error.outcome != "symbol":
+        return None
+    return Finding(
+        "already-loaded",
+        load.request.policy.severity,
+        f"{listed(files)} was replaced on disk after this kernel loaded it, and the old one is "
+        "still in use.",
+        libraries=files,
+        evidence=said,
+        fixes=[Fix("Restart the kernel.")],
+    )
+
+
+def _assembly(repair: Repair, load: Load, said: list[str]) -> Finding | None:
+    binaries = filter(None, (node.match.binary for node in load.nodes))
+    assemblies = [name for binary in binaries for name in binary.assemblies if "VC90" in name]
+    runtime = runtimes.identify("msvcr90.dll")
+    if load.request.error.code != NO_ASSEMBLY or not assemblies or not runtime:
+        return None
+    return Finding(
+        "missing",
+        load.request.policy.severity,
+        f"{load.root.name} needs {assemblies[0]}, which is not installed.",
+        libraries=["msvcr90.dll"],
+        evidence=said,
+        fixes=package_advice.for_runtime(repair.machine, runtime, ""),
+    )
+
+
+def _unexplained(load: Load, resolves: bool, evidence: list[str]) -> Finding:
+    request = load.request
+    if resolves:
+        evidence.append(f"All {len(load.nodes)} files of its chain are there, and look sound.")
+    unknown = [n.name for n in load.nodes if n.match.rule == UNKNOWN_API_SET]
+    if unknown:
+        evidence.append(
+            f"This Windows does not list {listed(unknown)}. Such names are parts of Windows, not "
+            "files to download; the library may need a newer Windows."
+        )
+    if request.error.outcome == "bad-call":
+        evidence.append("Windows refused the call itself: some winmode values need a full path.")
+    cure = Fix(
+        "If you changed something since, run the code again. Otherwise restart the kernel, "
+        "and if it still fails, share this report."
+    )
+    summary = f"{load.root.name} failed to load, and the reason could not be found."
+    return Finding("unexplained", request.policy.severity, summary, evidence=evidence, fixes=[cure])

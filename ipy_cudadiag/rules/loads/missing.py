@@ -1,0 +1,87 @@
+"""There is no usable copy of a library anywhere."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from ...advice import nvidia as nvidia_advice
+from ...advice import packages as package_advice
+from ...knowledge import nvidia, runtimes
+from ...loaders.walk import Node
+from ...machine import Machine
+from ...model import Finding, Fix, Severity
+from ...solver.repair import Repair
+from ...words import listed
+from . import copies
+from .subject import asker_path, eras_for, names, sentence
+
+
+def findings(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterator[Finding]:
+    """One finding for each cure."""
+    groups: dict[object, list[Node]] = {}
+    for node in nodes:
+        is_nvidias = nvidia.identify(node.name) is not None
+        runtime = None if node.by_path else _runtime(repair.machine, node)
+        groups.setdefault((node.by_path, is_nvidias and not node.by_path, runtime), []).append(node)
+    for group in groups.values():
+        yield (_no_such_file if group[0].by_path else _not_installed)(repair, group, severity)
+
+
+def _runtime(machine: Machine, node: Node) -> runtimes.Runtime | None:
+    runtime = runtimes.identify(node.name)
+    owners = machine.packages.owners(node.asker.match.path) if runtime and node.asker else []
+    return runtimes.identify(node.name, owners[0].pin) if owners else runtime
+
+
+def _no_such_file(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
+    others = repair.machine.copies.all_of(nodes[0].name)[:2]
+    return Finding(
+        "missing",
+        severity,
+        f"There is no file {nodes[0].load.request.name}.",
+        libraries=names(nodes),
+        evidence=[f"A file of that name is at {copy.path}." for copy, _ in others],
+        fixes=[Fix("Check the path. If a package asked for it, reinstall that package.")],
+    )
+
+
+def _not_installed(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
+    machine, path = repair.machine, asker_path(nodes)
+    refusals = [line for name in names(nodes) for line in copies.refusals(repair, name)][:4]
+    state = "not on this machine in a usable form" if refusals else "not installed"
+    evidence = [*_askers(nodes), *refusals]
+    if numbered := _only_with_a_number(machine, nodes):
+        name, other = numbered
+        evidence.insert(0, f"{other} is installed; only a full toolkit has the name {name}.")
+        fixes = [Fix(f"Load it by the name {other}, or install the CUDA Toolkit.")]
+    elif nvidia.identify(nodes[0].name):
+        fixes = nvidia_advice.for_libraries(machine, names(nodes), eras_for(repair, nodes), path)
+    elif runtime := _runtime(machine, nodes[0]):
+        evidence.insert(0, f"{'It is' if len(nodes) == 1 else 'Each is'} {runtime.what}.")
+        fixes = package_advice.for_runtime(machine, runtime, path)
+    else:
+        evidence.append("The usual folders and every installed package were searched.")
+        cure = "Install the package or program that provides it; see the documentation of the "
+        fixes = [Fix(cure + "package that failed.")]
+    summary = sentence(repair, nodes, state)
+    return Finding(
+        "missing", severity, summary, libraries=names(nodes), evidence=evidence, fixes=fixes
+    )
+
+
+def _only_with_a_number(machine: Machine, nodes: Sequence[Node]) -> tuple[str, str] | None:
+    """NVIDIA's wheels have libx.so.12, and lack the libx.so that a toolkit has."""
+    for name in names(nodes):
+        if name.endswith(".so") and nvidia.identify(name):
+            for other in machine.copies.named_like(rf"{name}\.\d+$"):
+                return name, other
+    return None
+
+
+def _askers(nodes: Sequence[Node]) -> list[str]:
+    by_asker: dict[str, list[str]] = {}
+    for node in nodes:
+        above = node.asker
+        if above and (above.asker or len(nodes) > 1):
+            by_asker.setdefault(above.name, []).append(node.name)
+    return [f"{name} asks for {listed(files, 8)}." for name, files in by_asker.items()][:4]

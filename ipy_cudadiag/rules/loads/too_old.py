@@ -1,0 +1,49 @@
+"""The file is found but is not the version that is needed, and no better copy exists."""
+
+from __future__ import annotations
+
+from ...advice import nvidia as nvidia_advice
+from ...advice import packages as package_advice
+from ...advice.install import Then
+from ...advice.nvidia import DOWNLOADS
+from ...knowledge import nvidia, runtimes
+from ...loaders.walk import Node
+from ...model import Code, Finding, Fix, Severity
+from ...solver.repair import Repair
+from . import copies
+from .subject import eras_for
+
+
+def finding(repair: Repair, node: Node, severity: Severity) -> Finding:
+    found: Code
+    if repair.flaws[node.actual.path].lacks_something:
+        found = "missing-symbol"
+        summary = f"{node.name} is found, but it is not the version that is needed."
+    elif runtimes.identify(node.name):
+        found = "init-failed"
+        summary = f"The installed {node.name} is too old, which can crash start-up."
+    else:
+        found = "wrong-version"
+        summary = f"The installed {node.name} is not the version that is needed."
+    evidence = [*copies.comparison(repair, node), "No copy that suits better is on this machine."]
+    return Finding(
+        found,
+        severity,
+        summary,
+        libraries=[node.name],
+        evidence=evidence,
+        fixes=upgrades(repair, node),
+    )
+
+
+def upgrades(repair: Repair, node: Node) -> list[Fix]:
+    machine, path = repair.machine, node.asker.match.path if node.asker else ""
+    then: Then = "restart" if node.actual.loaded else "run-again"
+    if runtime := runtimes.identify(node.name):
+        return package_advice.for_runtime(machine, runtime, path, then)
+    if nvidia.is_driver(node.name):
+        return [Fix(f"Update the NVIDIA driver: {DOWNLOADS['driver']}")]
+    if nvidia.identify(node.name):
+        eras = eras_for(repair, [node])
+        return nvidia_advice.for_libraries(machine, [node.name], eras, path, "upgrade", then)
+    return [Fix(f"Install the version of {node.name} that the package was built for.")]

@@ -1,0 +1,103 @@
+"""One of NVIDIA's libraries is installed only in another version."""
+
+from __future__ import annotations
+
+import os
+from typing import Iterator, Mapping, Sequence
+
+from ...advice import nvidia as nvidia_advice
+from ...advice import packages as package_advice
+from ...disk import basename
+from ...knowledge import nvidia
+from ...loaders.walk import Node
+from ...machine import Machine
+from ...model import Finding, Fix, Severity
+from ...solver.repair import Repair
+from ...words import listed
+from .subject import asker_path, asking_package, eras_for, names, who_asks
+
+
+def among(repair: Repair, absent: Sequence[Node]) -> list[Node]:
+    """If any NVIDIA library exists only in another version: those that share that cause."""
+    theirs = [node for node in absent if nvidia.identify(node.name) and not node.by_path]
+    lacking = [node for node in theirs if node.original is None]
+    wrong = [
+        known
+        for node in lacking
+        if (known := nvidia.identify(node.name)) and known.number
+        if not repair.refused.get(node.name) and repair.machine.copies.other_versions(node.name)
+    ]
+    if any(known.component.product == "CUDA" for known in wrong):
+        return theirs  # cuRAND keeps its name across versions, and would not help alone
+    return lacking if wrong else []
+
+
+def finding(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
+    machine, eras, files = repair.machine, eras_for(repair, nodes), names(nodes)
+    wanted: dict[str, str] = {}
+    present: dict[str, dict[str, str]] = {}  # product -> version -> a file of it
+    for node in (node for node in nodes if node.original is None):
+        known = nvidia.identify(node.name)
+        assert known
+        for copy in machine.copies.other_versions(node.name):
+            wanted[known.component.product] = _wanted(known, eras)
+            versions = present.setdefault(known.component.product, {})
+            versions.setdefault(_version_of(machine, copy.path), copy.path)
+    for versions in present.values():  # "13" adds nothing to "13.0"
+        for major in {version.partition(".")[0] for version in versions if "." in version}:
+            versions.pop(major, None)
+    has = listed(f"{product} {version}" for product in present for version in present[product])
+    return Finding(
+        "wrong-version",
+        severity,
+        f"{_subject(repair, nodes)} {listed(wanted.values())}, but this machine has {has}.",
+        libraries=files,
+        evidence=[
+            f"It needs {listed(files, 8)}; another version cannot stand in.",
+            *_where(present),
+        ],
+        fixes=[
+            *nvidia_advice.for_libraries(machine, files, eras, asker_path(nodes)),
+            *_other_build(repair, nodes, present),
+        ],
+    )
+
+
+def _subject(repair: Repair, nodes: Sequence[Node]) -> str:
+    if top := who_asks(repair, nodes):
+        return f"{top} was built for"
+    files = names(nodes)
+    return f"{listed(files, 2)} {'belong' if files[1:] else 'belongs'} to"
+
+
+def _wanted(known: nvidia.Known, eras: tuple[str, ...]) -> str:
+    if known.component.product != "CUDA":
+        return f"{known.component.product} {known.major}"
+    if known.release:
+        return f"CUDA {known.release}"
+    return nvidia.describe(eras) if known.eras else "another CUDA"
+
+
+def _version_of(machine: Machine, path: str) -> str:
+    known = nvidia.identify(basename(path))
+    assert known
+    if known.component.product != "CUDA":
+        return known.major or "8 or older"
+    version = known.release or machine.cuda_of(path)
+    if not version or (known.eras and version.partition(".")[0] not in nvidia.majors(known.eras)):
+        version = nvidia.span_of(known.eras)
+    return version or "in another version"
+
+
+def _where(present: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    for product, versions in present.items():
+        for version, file in list(versions.items())[:3]:
+            yield f"{product} {version} is in {os.path.dirname(file)}."
+
+
+def _other_build(
+    repair: Repair, nodes: Sequence[Node], present: Mapping[str, Mapping[str, str]]
+) -> list[Fix]:
+    cudnn = "" if "CUDA" in present else next(iter(present.get("cuDNN", "")), "")
+    build = repair.machine.build(asking_package(repair, nodes))
+    return package_advice.other_build(repair.machine, build, list(present.get("CUDA", ())), cudnn)

@@ -1,0 +1,1 @@
+"""Causes that lie in a whole package: the wrong wheel, or wheels that do not fit together."""

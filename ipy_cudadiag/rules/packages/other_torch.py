@@ -1,0 +1,158 @@
+"""A compiled extension was built for another torch than the one installed."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterable, Iterator, Sequence
+
+from ...advice import offers
+from ...advice.install import Install
+from ...evidence import Clue
+from ...knowledge import frameworks, nvidia
+from ...knowledge.messages import Complaint
+from ...loaders.walk import Load, Node
+from ...machine import Machine
+from ...machine.builds import Build
+from ...machine.packages import Distribution
+from ...model import Finding, Fix, Severity
+from ...solver.repair import Repair
+from ...words import shortened
+from ..cause import Cause, Reading
+from ..loads.copies import flaw_text
+from ..loads.subject import names
+from . import cpu_only
+
+
+class OtherTorch(Cause):
+    complaint = Complaint.OTHER_HOST
+    vague = True
+
+    def read(self, clue: Clue) -> Reading:
+        built, have = clue.details["built"], clue.details["have"]
+        return Reading(
+            "package-mismatch",
+            f"the package was built for torch {built}, and torch {have} is installed.",
+            f"Install torch {built}, or a build of the package for the torch that you have.",
+        )
+
+
+class NoPartForTorch(Cause):
+    complaint = Complaint.NO_PART_FOR_HOST
+
+    def read(self, clue: Clue) -> Reading:
+        have = clue.details["have"]
+        return Reading(
+            "package-mismatch",
+            f"this release of {clue.package} has no library for torch {have}.",
+            f"Install a release of {clue.package} that was made for torch {have}, or an older "
+            "torch.",
+        )
+
+
+def _finding(
+    who: str,
+    torch: str,
+    severity: Severity,
+    evidence: Iterable[str],
+    files: Sequence[str] = (),
+    fixes: Sequence[Fix] = (),
+) -> Finding:
+    summary = f"{who} was built for another torch than the installed {torch}."
+    general = Fix(
+        f"Install a build of {who} that was made for {torch}, or build it again from "
+        "source; then restart the kernel."
+    )
+    return Finding(
+        "package-mismatch",
+        severity,
+        summary,
+        libraries=files,
+        evidence=evidence,
+        fixes=[*fixes, general],
+    )
+
+
+def _pinned_torch(
+    machine: Machine, distributions: Iterable[Distribution]
+) -> Iterator[tuple[str, Fix]]:
+    """For a distribution that asks for exactly another torch: the evidence and a cure."""
+    torch = machine.host
+    for distribution in distributions if torch else ():
+        pin = re.fullmatch(r"==([\d.]+)(\+\w+)?", distribution.requirement("torch") or "")
+        if torch and pin and _release(pin[1]) != _release(torch.version):
+            install = Install((f"torch=={pin[1]}",), then="restart")
+            cure = offers.fixes(machine, "Install the torch that it asks for", install)[0]
+            if machine.windows and torch.gpu:  # PyPI's torch for Windows is CPU-only
+                cure = Fix(
+                    f"Install the CUDA build of torch {pin[1]} from "
+                    "https://pytorch.org/get-started/previous-versions/"
+                )
+            yield f"{distribution.name} {distribution.version} asks for torch {pin[1]}.", cure
+
+
+def _release(version: str) -> str:
+    return re.sub(r"(\.0)+$", "", re.split(r"[^\d.]", version)[0].rstrip("."))
+
+
+def by_pins(machine: Machine, package: str, severity: Severity) -> Iterator[Finding]:
+    folder, torch = machine.packages.locate(package), machine.host
+    if folder and torch:
+        for evidence, cure in _pinned_torch(machine, machine.packages.providers(folder)):
+            yield _finding(package, torch.title, severity, [evidence], fixes=[cure])
+
+
+def behind(
+    repair: Repair, load: Load, faulty: Sequence[Node], severity: Severity
+) -> Finding | None:
+    """The one cause of a torch extension's faults, if it is the installed torch."""
+    machine, root = repair.machine, load.root
+    torch = machine.host if any(map(_uses_torch, load.nodes)) else None
+    if not torch or root.match.binary is None or machine.disk.inside(root.match.path, torch.folder):
+        return None
+    who = machine.packages.package_of(root.match.path) or root.name
+    lacking = [n for n in faulty if frameworks.is_host_file(n.name) and not repair.is_cured(n)]
+    pinned = dict(_pinned_torch(machine, machine.packages.owners(root.match.path)))
+    if torch.gpu is False and not pinned and any("cuda" in node.name for node in lacking):
+        return cpu_only.finding(torch, severity, who)
+    absent_cuda = _absent_cuda(faulty)
+    evidence = [*_what_torch_lacks(repair, lacking, faulty), *_other_cuda(torch, root, absent_cuda)]
+    if not evidence:
+        return None
+    files = names(lacking or absent_cuda)
+    return _finding(
+        who, torch.title, severity, [*pinned, *evidence][:4], files, list(pinned.values())
+    )
+
+
+def _uses_torch(node: Node) -> bool:
+    return frameworks.is_host_file(node.name) or any(map(frameworks.is_host_symbol, node.undefined))
+
+
+def _absent_cuda(faulty: Sequence[Node]) -> list[Node]:
+    return [node for node in faulty if nvidia.identify(node.name) and node.actual.binary is None]
+
+
+def _what_torch_lacks(
+    repair: Repair, files: Sequence[Node], faulty: Sequence[Node]
+) -> Iterator[str]:
+    for node in files:
+        refused = repair.refused.get(node.name, {})
+        flawed = [path for path in (node.match.path, *refused) if path in repair.flaws]
+        if flawed:
+            yield f"torch's {node.name} {flaw_text(repair.flaws[flawed[0]])}."
+        elif node.match.binary is None and not refused:
+            yield f"It needs {node.name}, which this torch does not have."
+    for node in faulty:
+        if symbol := next(filter(frameworks.is_host_symbol, node.undefined), ""):
+            yield f"{node.name} needs {shortened(symbol, 80)}, which this torch does not have."
+
+
+def _other_cuda(torch: Build, root: Node, absent_cuda: Sequence[Node]) -> Iterator[str]:
+    eras = nvidia.built_for(node.name for node in root.needs)
+    if (
+        eras
+        and torch.cuda
+        and absent_cuda
+        and torch.cuda.partition(".")[0] not in nvidia.majors(eras)
+    ):
+        yield f"It is for {nvidia.describe(eras)}, and this torch is for CUDA {torch.cuda}."

@@ -1,0 +1,1 @@
+"""The ways in: check, env, build, a failure and a dead process."""

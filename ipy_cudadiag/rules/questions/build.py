@@ -1,0 +1,96 @@
+"""`build`: whether a CUDA extension could be compiled from this process, and with what."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from ...machine import Machine, cudnn, toolchain, tools
+from ...machine.builds import Build
+from ...model import Diagnosis, Finding, Item
+from ...words import shortened
+from .. import variables
+from ..build import compiler, headers, other_cuda, toolkit
+from ..build import cudnn as cudnn_rule
+from ..combine import merge
+from ..packages import cpu_only
+
+
+def diagnose(
+    machine: Machine, try_compile: bool = False, lacked_headers: bool = False
+) -> Diagnosis:
+    """`lacked_headers`: a build has failed for want of a CUDA header."""
+    chosen = toolkit.choice(machine)
+    findings = list(_toolkit_findings(machine, chosen, lacked_headers))
+
+    # With no toolkit, judge the compiler by the one that the fix would choose.
+    judge = chosen.toolkit if chosen.nvcc else next(iter(variables.best_toolkits(machine)), None)
+    host_compiler = toolchain.chosen_compiler(machine)
+    if not compiler.suits(machine, host_compiler, judge):
+        others = toolchain.installed_compilers(machine)
+        findings.append(compiler.finding(machine, host_compiler, others, judge))
+        if machine.windows and others:
+            host_compiler = host_compiler or others[0]
+
+    header = next(cudnn.headers(machine, chosen.root), None)
+    library = next(cudnn.libraries(machine, chosen.root), None)
+    findings += cudnn_rule.findings(machine, chosen.root, header, library)
+
+    inventory = (
+        *_toolkit_items(chosen),
+        _item("compiler", "host compiler", host_compiler),
+        _item("cudnn", "cuDNN header", header),
+        _item("cudnn", "cuDNN library", library),
+        *_torch_item(machine.host),
+    )
+    all_clear = "The toolchain looks ready to compile CUDA code."
+    found = Diagnosis(tuple(findings), all_clear, inventory=inventory)
+    if try_compile and chosen.nvcc:
+        return _with_trial(found, toolchain.try_compile(machine, chosen.nvcc, host_compiler))
+    return found
+
+
+def _toolkit_findings(
+    machine: Machine, chosen: toolkit.Choice, lacked_headers: bool
+) -> Iterator[Finding]:
+    if machine.host and machine.host.gpu is False:
+        yield cpu_only.finding(machine.host, "warning", "A CUDA extension for torch")
+    fault = toolkit.finding(machine, chosen) or other_cuda.finding(machine, chosen)
+    if fault:
+        yield fault
+    if chosen.toolkit and not (fault and fault.severity == "error"):
+        yield from headers.findings(machine, chosen.toolkit, lacked_headers)
+    yield from variables.findings(machine, reported=chosen.source)
+
+
+def _toolkit_items(chosen: toolkit.Choice) -> Iterator[Item]:
+    version = chosen.toolkit.version if chosen.toolkit else ""
+    how = f"chosen by {chosen.source}" if chosen.root else "none"
+    yield Item("toolkit", "CUDA root", version, chosen.root, how)
+    if chosen.nvcc:
+        yield Item("nvcc", "nvcc", version, chosen.nvcc, chosen.trouble)
+    else:
+        yield Item("nvcc", "nvcc", detail="not there")
+
+
+def _torch_item(torch: Build | None) -> Iterator[Item]:
+    if torch:
+        detail = f"built for CUDA {torch.cuda}" if torch.cuda else "not a CUDA build"
+        yield Item("framework", "torch", torch.version, torch.folder, detail)
+
+
+def _item(kind: str, name: str, part: toolchain.Compiler | cudnn.Part | None) -> Item:
+    if not part:
+        return Item(kind, name, detail="not found")
+    return Item(kind, name, part.version, part.path, f"found through {part.found_by}")
+
+
+def _with_trial(found: Diagnosis, result: tools.Result) -> Diagnosis:
+    failed = result.status != 0
+    if failed and found.ok:
+        summary = "The toolchain looks right, but a test file did not compile."
+        evidence = (f"nvcc: {shortened(result.output, 800)}",)
+        found = merge([found], Finding("unexplained", "error", summary, evidence=evidence))
+    trial = Item("test", "test compile", detail="failed" if failed else "succeeded")
+    return found._replace(
+        all_clear="A test file compiled with this toolchain.", inventory=(*found.inventory, trial)
+    )

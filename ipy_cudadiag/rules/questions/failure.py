@@ -1,0 +1,152 @@
+"""From the evidence of a failure to its diagnosis on this machine."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from ...disk import basename
+from ...evidence import Clue, Evidence, FailedLoad
+from ...knowledge import frameworks
+from ...loaders.process import Process
+from ...loaders.request import LoadRequest
+from ...machine import Machine
+from ...machine.package_loads import PackageLoads
+from ...model import Code, Diagnosis, Finding
+from ...solver import locate
+from .. import driver, from_text, registry, retry
+from ..cause import Cause
+from ..combine import as_cause, merge
+from ..loads import analysis
+from ..loads.from_text import read as read_load
+from . import check, crash
+from .checks import MachineChecks
+
+
+def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
+    """None if the failure has nothing to do with a native library or a CUDA build."""
+    foreign = evidence.pasted and _is_foreign(machine, evidence)
+    parts = _of_loads(machine, evidence, foreign)
+    for cause, clue in _causes(evidence):
+        if cause.vague and not all(part.ok for part in parts):
+            continue
+        if found := None if foreign else cause.confirm(clue, MachineChecks(machine, evidence)):
+            parts.append(found)
+        elif not evidence.since_fixed:
+            finding = from_text.finding(cause.read(clue), clue.line, evidence.pasted)
+            parts.append(Diagnosis((finding,)))
+    if not parts:
+        parts += filter(None, [_hidden_cause(machine, evidence)])
+    if evidence.since_fixed:
+        parts.append(Diagnosis(all_clear="The cause of that failure is gone."))
+    if evidence.death and all(part.ok for part in parts):
+        return crash.diagnose(machine, evidence.death)
+    return merge(parts) if parts else None
+
+
+def _causes(evidence: Evidence) -> list[tuple[Cause, Clue]]:
+    """Each cause once for each package, with its first clue."""
+    first: dict[tuple[Cause, str], Clue] = {}
+    for clue in evidence.clues:
+        first.setdefault((registry.messages()[clue.message], clue.package), clue)
+    return [(cause, clue) for (cause, _), clue in first.items()]
+
+
+def _is_foreign(machine: Machine, evidence: Evidence) -> bool:
+    if any(cause.elsewhere for cause, _ in _causes(evidence)):
+        return True
+    return bool(evidence.paths) and not any(locate.exists_here(machine, p) for p in evidence.paths)
+
+
+def _unconfirmed(load: FailedLoad, why: str) -> Finding:
+    return from_text.finding(read_load(load), load.request.error.message, True, why)
+
+
+def _of_loads(machine: Machine, evidence: Evidence, foreign: bool) -> list[Diagnosis]:
+    here, elsewhere = [], []
+    for load in evidence.loads:
+        if request := None if foreign else locate.request_for(machine, load, evidence):
+            if evidence.since_fixed:
+                request = request._replace(error=request.error._replace(outcome=""))
+            here.append(load._replace(request=request, module=""))
+        else:
+            why = "It does not match this machine, so no file was examined."
+            elsewhere.append(Diagnosis((_unconfirmed(load, why),)))
+    return [_examine(machine, here, evidence), *elsewhere] if here else elsewhere
+
+
+def _examine(machine: Machine, loads: list[FailedLoad], evidence: Evidence) -> Diagnosis:
+    failed = [load.request for load in loads]
+    packages = sorted({machine.packages.package_of(request.name) for request in failed} - {""})
+    found = analysis.diagnose(
+        machine,
+        _process_at_the_time(machine, packages, failed, evidence),
+        locate.with_siblings(machine, failed),
+        retry.after(evidence, any(request.policy.final for request in failed)),
+    )
+    found = found._replace(all_clear=_all_clear(failed, evidence))
+    if evidence.pasted and not evidence.since_fixed:  # it may well come from another machine
+        found = found._replace(findings=tuple(f for f in found.findings if f.code != "unexplained"))
+        if found.ok:
+            why = "Nothing on this machine would make the load fail in that way."
+            return Diagnosis(tuple(_unconfirmed(load, why) for load in loads))
+    # After its import, a framework loads a library in order to use the GPU. Say if it cannot.
+    return found if evidence.importing else merge([found], *_driver_warnings(machine, packages))
+
+
+def _process_at_the_time(
+    machine: Machine, packages: Sequence[str], failed: list[LoadRequest], evidence: Evidence
+) -> Process:
+    """This process, with what the packages had done when their loads failed."""
+    process = machine.process
+    for package in packages:
+        if evidence.pasted and package not in process.modules and machine.packages.locate(package):
+            process = PackageLoads(machine, package).prepare(process, failed)
+        elif package in frameworks.NAMES and package != "torch":
+            process = PackageLoads(machine, package).shared_first(process)
+    return process
+
+
+def _all_clear(failed: list[LoadRequest], evidence: Evidence) -> str:
+    if not evidence.since_fixed and all(request.policy.swallowed for request in failed):
+        return "The code coped with the loads that failed, and they look optional."
+    return f"Nothing now stops {basename(failed[0].name)} from loading."
+
+
+def _driver_warnings(machine: Machine, packages: Sequence[str]) -> Iterator[Finding]:
+    for build in map(machine.build, packages):
+        if build and build.gpu:
+            yield from driver.findings(machine, build.title, build.cuda, "warning", build)
+
+
+def _hidden_cause(machine: Machine, evidence: Evidence) -> Diagnosis | None:
+    """A package may catch its failed load and raise something else."""
+    for package in dict.fromkeys(name.partition(".")[0] for name in reversed(evidence.importing)):
+        known = package in frameworks.NAMES
+        if (known or "torch" in machine.process.modules) and machine.packages.locate(package):
+            found = check.package(machine, package, "warning", retry.after(evidence))
+            if codes := _fail_the_import(found, known):
+                return as_cause(found, codes)
+    return None
+
+
+def _fail_the_import(found: Diagnosis, loads_are_known: bool) -> list[Code]:
+    early = {row.name for row in found.libraries if not row.later and not row.healthy}
+    early -= _later_libraries(found)
+    return [
+        finding.code
+        for finding in found.findings
+        if finding.severity == "error"
+        if finding.code in ("package-conflict", "package-mismatch", "cpu-only-build")
+        or (loads_are_known and early.intersection(finding.libraries))
+    ]
+
+
+def _later_libraries(found: Diagnosis) -> set[str]:
+    """Those that are needed only after the import, and so cannot have failed it."""
+    names, depth = set(), None
+    for row in found.libraries:
+        if depth is None or row.depth <= depth:
+            depth = row.depth if row.later else None
+        if depth is not None:
+            names.add(row.name)
+    return names

@@ -1,0 +1,1 @@
+"""Causes that show only while a program runs, in a message that names no failed load."""

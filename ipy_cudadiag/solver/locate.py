@@ -1,0 +1,100 @@
+"""Turns a load as it was reported into requests for this machine's files."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Sequence
+
+from ..disk import basename
+from ..evidence import Evidence, FailedLoad
+from ..knowledge import frameworks, nvidia, run_time_loads
+from ..loaders.request import LoadRequest
+from ..machine import Machine
+from ..machine.package_loads import PackageLoads
+
+
+def exists_here(machine: Machine, path: str) -> bool:
+    """Whether the folder of a path from pasted text is on this machine."""
+    is_windows_path = bool(re.match(r"[A-Za-z]:[\\/]|\\\\", path))
+    if is_windows_path != machine.windows and not path.startswith("~"):
+        return False
+    return machine.disk.is_folder(os.path.dirname(os.path.expanduser(path)))
+
+
+def request_for(machine: Machine, load: FailedLoad, evidence: Evidence) -> LoadRequest | None:
+    """None if the load is not about this machine."""
+    request = load.request
+    if load.module:
+        path = _module_file(machine, load.module, evidence)
+        return request.named(path) if path else None
+    if request.error.minimum:
+        major = request.error.minimum.partition(".")[0]
+        return request.named(nvidia.file_name("cudnn", major, machine.windows))
+    if load.alternatives:
+        request = request.named(_likeliest(machine, load.alternatives))
+    name = request.name
+    if not name or (evidence.pasted and not _could_be_here(machine, name)):
+        return None
+    if basename(name) != name:
+        return request
+    if evidence.importing:
+        request = request.made_by(evidence.importing[-1].partition(".")[0])
+    if request.error.culprit in ("", name):
+        return request
+    # The loader found this file, by a search rule of its caller's that we cannot know.
+    copies = machine.copies.all_of(name)
+    return request.named(copies[0][0].path) if len(copies) == 1 else request
+
+
+def _could_be_here(machine: Machine, name: str) -> bool:
+    if not machine.is_native(name) and re.search(r"\.(dll|pyd|so)\b", name, re.IGNORECASE):
+        return False
+    return basename(name) == name or exists_here(machine, machine.process.absolute(name))
+
+
+def _likeliest(machine: Machine, names: Sequence[str]) -> str:
+    """Of one library's names in several CUDA versions, the one for the packages in use."""
+    by_era = {era: name for name in names for era in nvidia.built_for([name])}
+    return by_era[machine.likely_era(tuple(by_era))] if by_era else names[0]
+
+
+def _module_file(machine: Machine, module: str, evidence: Evidence) -> str:
+    """Windows's message has only the last part of a module's name. "" unless one file fits."""
+    packages, stem = machine.packages, module.rpartition(".")[2]
+    if not machine.windows:
+        return ""
+    paths = [path for path, _ in packages.natives() if basename(path).partition(".")[0] == stem]
+    paths = list(
+        filter(packages.is_extension, dict.fromkeys([*paths, packages.locate(module) or ""]))
+    )
+    importer = {packages.package_of(path) for path in evidence.paths[-1:]}
+    paths = [path for path in paths if packages.package_of(path) in importer] or paths
+    return paths[0] if len(paths) == 1 else ""
+
+
+def with_siblings(machine: Machine, failed: list[LoadRequest]) -> list[LoadRequest]:
+    """Adds the other libraries that the same caller will ask for, so that one fix serves all."""
+    requests = list(failed)
+    for module in frameworks.NAMES:
+        in_use = module in machine.process.modules or failed[0].policy.final
+        if in_use and machine.packages.locate(module) and frameworks.get(module).by_name:
+            requests = _as_made_by(PackageLoads(machine, module), requests)
+    for path in machine.process.loaded:  # the front library of cuDNN or NVRTC
+        for row in run_time_loads.made_by(basename(path)):
+            for index, request in enumerate(failed):
+                if re.fullmatch(f"(lib)?{row.names}", request.name):
+                    requests[index] = request.called_by((path,))
+                    requests.append(LoadRequest.of(path, "warning"))
+    return list(dict.fromkeys(requests))
+
+
+def _as_made_by(package: PackageLoads, requests: list[LoadRequest]) -> list[LoadRequest]:
+    wanted = {request.name: request for request in package.by_name()}
+    if not any(request.name in wanted and request.error.outcome for request in requests):
+        return requests
+    claimed = []
+    for request in requests:
+        own = wanted.pop(request.name, None)
+        claimed.append(request.called_by(own.call.callers).made_by(package.top) if own else request)
+    return claimed + [request.as_grave_as("warning") for request in wanted.values()]
