@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Iterable, Literal, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "note"]
+Verdict = Literal["problem", "ok", "cannot tell"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 # Findings of one severity are listed in this order.
@@ -93,6 +94,19 @@ class StepFix(Fix):
     purge: tuple[str, ...] = ()  # half-imported packages to drop
     files: tuple[str, ...] = ()  # what it relies on
     packages: tuple[str, ...] = ()  # the distributions that it serves
+    corrects: tuple[tuple[str, str], ...] = ()  # each variable that it sets, with its wrong value
+
+    @property
+    def can_be_undone(self) -> bool:
+        return not any(step.loads for step in self.steps)
+
+    @property
+    def tag(self) -> str:
+        """A short name that means these steps, in whichever report they appear."""
+        import zlib
+
+        digest = zlib.crc32(ascii(list(map(tuple, self.steps))).encode())
+        return f"{'abcdef'[digest % 6]}{digest >> 20:03x}"
 
 
 @dataclass(frozen=True, init=False)
@@ -122,6 +136,10 @@ class Finding:
     @property
     def library(self) -> str | None:
         return self.libraries[0] if self.libraries else None
+
+
+class Aside(Finding):
+    """A warning about something that would not make the user's job fail."""
 
 
 class Library(NamedTuple):
@@ -170,16 +188,32 @@ class Item(NamedTuple):
 
 class Diagnosis(NamedTuple):
     findings: tuple[Finding, ...] = ()
-    all_clear: str = ""  # the verdict, if no finding is an error
+    all_clear: str = ""  # what was checked and found sound, as a sentence
     libraries: tuple[Library, ...] = ()
     searches: tuple[Search, ...] = ()
     inventory: tuple[Item, ...] = ()
     notes: tuple[str, ...] = ()
     context: tuple[tuple[str, str], ...] = ()  # the system, Python and the variables that matter
+    unchecked: tuple[str, ...] = ()  # what belongs to the question and could not be checked
+    applied: tuple[Fix, ...] = ()  # since the question was first asked
+    earlier: tuple[Finding, ...] = ()  # what was found then, if a fix has been applied since
 
     @property
     def ok(self) -> bool:
         return all(finding.severity != "error" for finding in self.findings)
+
+    @property
+    def verdict(self) -> Verdict:
+        """OK only if something was checked, nothing was left out, and no warning says otherwise."""
+        if not self.ok:
+            errors = {finding.code for finding in self.findings if finding.severity == "error"}
+            return "cannot tell" if errors == {"not-recognised"} else "problem"
+        return "ok" if self.all_clear and not self.unchecked and not self.doubts else "cannot tell"
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """The warnings that the user's job may fail."""
+        return [f for f in self.findings if f.severity == "warning" and not isinstance(f, Aside)]
 
     @property
     def live_fixes(self) -> list[StepFix]:

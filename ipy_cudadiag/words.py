@@ -28,4 +28,6 @@ def continuing(sentence: str) -> str:
 
 
 def capitalised(sentence: str) -> str:
-    return sentence[:1].upper() + sentence[1:]
+    """Unless it starts with the name of a package or a file, which keeps its spelling."""
+    ordinary = sentence.partition(" ")[0] in ("a", "an", "another", "no", "the", "this", "two")
+    return sentence[:1].upper() + sentence[1:] if ordinary else sentence

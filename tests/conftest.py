@@ -128,3 +128,19 @@ def start_kernel(world):
     yield start
     for kernel in kernels:
         kernel.close()
+
+
+@pytest.fixture
+def load(world):
+    """A statement that fails until the fix is applied."""
+    return f"ctypes.CDLL({str(world.unsearched()[0])!r})"
+
+
+@pytest.fixture
+def run(shell, capsys):
+    def run(code):
+        capsys.readouterr()
+        run.result = shell.run_cell(code, store_history=True)
+        return "".join(capsys.readouterr())
+
+    return run

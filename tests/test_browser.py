@@ -1,6 +1,7 @@
 """The widget in JupyterLab. IPY_CUDADIAG_SCREENSHOTS names a folder to save pictures in."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -23,11 +24,6 @@ def jupyterlab(kernel):
     return [server, "-m", "jupyterlab"]
 
 
-def picture(element, name):
-    if folder := os.environ.get("IPY_CUDADIAG_SCREENSHOTS"):
-        element.screenshot(path=Path(folder) / f"{name}.png")
-
-
 @pytest.mark.wheels("cudart")
 @pytest.mark.parametrize(
     "kernel",
@@ -48,20 +44,17 @@ def test_a_click_fixes_the_kernel_and_the_verdict_outlives_it(world, kernel):
     with lab.open_notebook(world, jupyterlab(kernel), "a.ipynb", theme="Dark", height=1300) as page:
         lab.run_cell(page, 0)
         cell = lab.run_cell(page, 1)
-        cell.get_by_role("checkbox").click()
+        lab.seen(cell, re.compile(r"All \d+ libraries")).click()
         cell.get_by_text(
             "api-ms-win-core-file-l1-1-0" if system == "windows" else "libc.so.6"
         ).locator("visible=true").wait_for()
-        picture(cell, f"{kernel}-before")
+        lab.picture(cell, f"{kernel}-before")
         cell.get_by_role("button", name="Apply and re-run").click()
         cell.locator(".widget-output").get_by_text("version 12090").wait_for()
-        cell.get_by_text("The re-run succeeded.").wait_for()
-        cell.get_by_text("Applied:").wait_for()
-        picture(cell, f"{kernel}-after")
-        with page.expect_response(
-            lambda response: response.request.method == "PUT" and "a.ipynb" in response.url
-        ):
-            page.keyboard.press("Control+s")
+        lab.seen(cell, "The re-run succeeded.")
+        lab.seen(cell, "Applied:")
+        lab.picture(cell, f"{kernel}-after")
+        lab.save(page, "a.ipynb")
     saved = (world.root / "a.ipynb").read_text(encoding="utf-8")
     assert (
         "Applied:" in saved
@@ -94,10 +87,10 @@ def test_dgl_on_the_windows_kernel(world):
     with lab.open_notebook(world, jupyterlab("3.8"), "a.ipynb") as page:
         lab.run_cell(page, 0)
         cell = lab.run_cell(page, 1)
-        cell.get_by_role("button", name="Add folder").nth(3).wait_for()
-        picture(cell, "dgl")
+        cell.get_by_role("button", name="Apply and re-run").wait_for()
+        lab.picture(cell, "dgl")
         cell.get_by_role("button", name="Apply and re-run").click()
-        cell.get_by_text("The re-run succeeded.").wait_for()
+        lab.seen(cell, "The re-run succeeded.")
         assert "num_edges=2" in lab.run_cell(page, 2).inner_text()
 
 
@@ -115,9 +108,9 @@ def test_hostile_names_stay_text(world):
     with lab.open_notebook(world, jupyterlab("host"), "a.ipynb", height=1300) as page:
         lab.run_cell(page, 0)
         cell = lab.run_cell(page, 1)
-        cell.get_by_role("button", name="Preload").wait_for()
-        cell.get_by_text("Report for a bug tracker").click()
-        picture(cell, "hostile")
+        cell.get_by_role("button", name="Apply and re-run").wait_for()
+        lab.seen(cell, "Report for a bug tracker").click()
+        lab.picture(cell, "hostile")
         text = cell.inner_text()
         assert "lib<b>&amp;.so" in text and hostile.partition("\x1b")[0] + "\\x1b[31m" in text
         assert cell.locator(".cudadiag img, .cudadiag script, .cudadiag mjx-container").count() == 0

@@ -19,23 +19,18 @@ def test_the_buttons_fix_rerun_undo_and_remember_across_a_restart(world, start_k
     kernel.run("import thing\nprint('it', 'works')")
     kernel.run(START)
     cell = kernel.run("%cudadiag")
-    verdict, table = cell.displays
-    assert set(verdict) == {"text/html", "text/plain"} and set(table) == {WIDGET, *verdict}
+    verdict, record, panel = cell.displays
+    assert set(verdict) == set(record) == {"text/html", "text/plain"} and WIDGET in panel
     assert all(dependency.name in form and "import " in form for form in verdict.values())
-    assert "not searched" in table["text/html"] and "not searched" in table["text/plain"]
-    assert list(kernel.buttons.values()) == [
-        "Apply and re-run",
-        "Apply",
-        "Add folder" if WINDOWS else "Preload",
-    ]
+    assert "not searched" in record["text/html"] and "not searched" in record["text/plain"]
+    assert list(kernel.buttons.values()) == ["Apply and re-run", "Apply"]
 
     clicked = kernel.click("Apply and re-run")
-    assert (
-        clicked.printed == "it works\n" and "Applied:" in clicked.shown and "OK:" in clicked.shown
-    )
-    assert list(kernel.buttons.values()) == ["Re-run", "Undo", "Remember"]
+    assert clicked.printed == "it works\n"
+    assert re.search(r"(?s)not searched.*Applied:.*OK:.*succeeded.*it works", clicked.shown)
+    assert list(kernel.buttons.values()) == ["Re-run", *["Undo"] * WINDOWS, "Remember"]
     kernel.click("Remember")
-    assert "Applied:" not in kernel.click("Undo").shown
+    assert list(kernel.buttons.values())[-1] == "Forget"
 
     restarted = start_kernel()
     assert restarted.run(START).printed.startswith("cudadiag: applied 1 remembered fix;")
@@ -51,7 +46,7 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
     kernel = start_kernel()
     kernel.run(START)
     cell = kernel.run(f"ctypes.CDLL({str(top)!r})\nctypes.CDLL({world.name('gone')!r})")
-    assert cell.status == "error" and cell.kinds == ["error", "display_data", "display_data"]
+    assert cell.status == "error" and cell.kinds == ["error", *["display_data"] * 3]
     assert "ipy_cudadiag" not in cell.traceback.replace(".cache/ipy_cudadiag", "").replace(
         ".cache\\ipy_cudadiag", ""
     )
@@ -61,14 +56,14 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
 
     other, _ = world.unsearched("other")
     cell = kernel.run(f"%%cudadiag\nctypes.CDLL({str(other)!r})")
-    assert cell.status == "error" and cell.kinds == ["error", "display_data", "display_data"]
-    assert "OK:" in kernel.click("Add folder" if WINDOWS else "Preload").shown
+    assert cell.status == "error" and cell.kinds == ["error", *["display_data"] * 3]
+    assert "OK:" in kernel.click("Apply").shown
 
     _, late = world.unsearched("late")
     folder = world.package("half", "from . import _first, _second")
     native.extension(folder, "_first")
     native.extension(folder, "_second", [late.name])
-    kernel.buttons.clear()
+    kernel.widgets.clear()
     assert (
         "Restart the kernel"
         in kernel.run("import importlib; importlib.invalidate_caches()\nimport half").shown
@@ -149,3 +144,28 @@ def test_the_real_kernel_brings_libstdcxx_before_any_cell(world, start_kernel):
     cell = start_kernel().run(f"{START}\nctypes.CDLL({str(top)!r})")
     assert cell.codes == ["already-loaded"] and "The kernel itself" in cell.shown
     assert f'"env": {{"LD_PRELOAD": "{newer}"}}' in cell.shown
+
+
+@pytest.mark.slow_under_wine
+def test_a_row_has_a_button_if_the_fix_has_several_parts(world, start_kernel):
+    needs = [world.unsearched(stem)[1] for stem in ("first", "second")]
+    top = native.library(world.root / world.name("top"), [need.name for need in needs])
+    kernel = start_kernel()
+    kernel.run(f"{START}\nctypes.CDLL({str(top)!r})")
+    shown = kernel.click("Add folder" if WINDOWS else "Preload").shown
+    assert f"needs {needs[0].name}, which is installed" in shown.partition("Applied:")[2]
+    assert "OK:" in kernel.click("Apply").shown
+
+
+@pytest.mark.slow_under_wine
+def test_a_rerun_keeps_the_early_warning_and_stops_at_a_prompt(world, start_kernel, no_driver):
+    world.torch()
+    world.package("asks", "def name(): return input('name?')")
+    kernel = start_kernel()
+    kernel.run(START)
+    kernel.run(f"ctypes.CDLL({str(world.unsearched()[0])!r})\nimport torch, asks\nasks.name()")
+    shown = kernel.click("Apply and re-run").shown
+    assert "torch will not be able to use the GPU" in shown and "where it asks for input" in shown
+    kernel.widgets.clear()
+    kernel.run(f"ctypes.CDLL({str(world.unsearched('other')[0])!r})\ninput()")
+    assert list(kernel.buttons.values()) == ["Apply"]

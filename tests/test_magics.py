@@ -16,22 +16,6 @@ from .support.native import WINDOWS
 from .support.world import codes, errors
 
 
-@pytest.fixture
-def load(world):
-    """A statement that fails until the fix is applied."""
-    return f"ctypes.CDLL({str(world.unsearched()[0])!r})"
-
-
-@pytest.fixture
-def run(shell, capsys):
-    def run(code):
-        capsys.readouterr()
-        run.result = shell.run_cell(code, store_history=True)
-        return "".join(capsys.readouterr())
-
-    return run
-
-
 def test_the_hook_reports_once_after_the_traceback(run, load):
     run("%reload_ext ipy_cudadiag\n%reload_ext ipy_cudadiag")
     shown = run(load)
@@ -85,7 +69,7 @@ def test_the_bare_magic_without_a_failure_is_env(run):
 def test_fix_takes_the_number_of_an_alternative(run, world):
     top, first = world.unsearched()
     native.library(world.wheel_folder("a") / first.name)
-    assert "%cudadiag fix 2" in run(f"%cudadiag check {top}")
+    assert "Or use the install in" in run(f"%cudadiag check {top}")
     assert "no fix '3'" in run("%cudadiag fix 3")
     assert cd.last_report().findings[0].fixes[1].code.splitlines()[1] in run("%cudadiag fix 2")
 

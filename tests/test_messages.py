@@ -282,7 +282,7 @@ def test_a_message_about_a_library_that_loads_here_is_not_an_all_clear(world):
     folder = native.library(world.searched(world.root / "lib") / native.name("cublas", 12)).parent
     world.put_on("PATH", folder)
     report = cd.explain(f"Library {native.name('cublas', 12)} is not found or cannot be loaded")
-    assert not report.ok and "Nothing on this machine" in report.to_text()
+    assert not report.ok and "From the text alone" in report.to_text()
 
 
 @pytest.mark.parametrize(

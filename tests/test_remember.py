@@ -9,6 +9,7 @@ import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.api import changes
+from ipy_cudadiag.model import Step, StepFix
 
 from .support import native
 from .support.native import WINDOWS
@@ -29,7 +30,7 @@ def remembered(world):
         world.package("thing", "from . import _core"), "_core", [dependency.name]
     )
     world.record("thing", "1.0", "thing")
-    changes.remember(cd.diagnose(module).findings[0].fixes[0])
+    changes.remember(cd.diagnose(module).findings[0].fixes[:1])
     return dependency
 
 
@@ -104,7 +105,7 @@ def test_a_damaged_or_newer_file_is_reported_and_left_as_it_is(
     assert cd.apply_remembered() == [] and "left as it is" in capsys.readouterr().out
     for action in (
         changes.forget,
-        lambda: changes.remember(cd.diagnose("thing").findings[0].fixes[0]),
+        lambda: changes.remember(cd.diagnose("thing").findings[0].fixes[:1]),
     ):
         with pytest.raises(cd.FixError, match="left as it is"):
             action()
@@ -118,7 +119,7 @@ from ipy_cudadiag.api import changes
 from ipy_cudadiag.model import Step, StepFix
 print(flush=True); sys.stdin.read()
 for n in range(15):
-    changes.remember(StepFix("x", steps=(Step("set", f"{sys.argv[1]}{n}", "X"),)))
+    changes.remember([StepFix("x", steps=(Step("set", "X", f"{sys.argv[1]}{n}"),))])
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     children = [
@@ -138,3 +139,53 @@ def test_the_file_is_never_in_the_working_folder(world):
     world.monkeypatch.chdir(world.root)
     world.setenv(IPY_CUDADIAG_HOME="", APPDATA="", XDG_CONFIG_HOME=".")
     assert fixes_file().startswith(os.path.expanduser("~")) and str(world.root) not in fixes_file()
+
+
+def test_a_fix_of_a_variable_applies_only_to_the_value_that_it_corrected(world, capsys):
+    right, other, gone = world.toolkit("12.1"), world.toolkit("11.8"), world.root / "gone"
+    world.setenv(CUDA_HOME=gone)
+    changes.remember(cd.build().findings[0].fixes[:1])
+    world.setenv(CUDA_HOME=other)
+    assert cd.apply_remembered() == [] and os.environ["CUDA_HOME"] == str(other)
+    assert "no longer has the value" in capsys.readouterr().out
+    world.setenv(CUDA_HOME=gone)
+    assert cd.apply_remembered() and os.environ["CUDA_HOME"] == str(right)
+
+
+@pytest.mark.parametrize(("torch", "applies"), [("", False), ("11.8", False), ("12.1", True)])
+def test_without_that_record_it_leaves_a_good_value_alone(world, file, torch, applies):
+    if torch:
+        world.torch(cuda=torch)
+    right, other = world.toolkit("12.1"), world.toolkit("11.8")
+    changes.remember([StepFix("Use it", steps=(Step("set", str(right), "CUDA_HOME"),))])
+    world.setenv(CUDA_HOME=other)
+    assert bool(cd.apply_remembered()) == applies
+
+
+@pytest.mark.linux
+def test_a_preload_is_skipped_once_a_newer_copy_is_installed(world, run):
+    name = world.name("link")
+    old = native.so(world.root / "old" / name, exports=["add@V1"], version="1.1.105")
+    world.setenv(CUDA_HOME=old.parent)
+    run(f"ctypes.CDLL({name!r})")
+    run("%cudadiag fix\n%cudadiag remember")
+    new = native.so(world.wheel_folder("link") / name, exports=["add@V9"], version="1.9.86")
+    user = native.so(new.with_name(world.name("user")), {name: ["add@V9"]}, runpath="$ORIGIN")
+    world.record("nvidia-link-cu12", "1.9.86", "nvidia")
+    shown = run(f"ctypes.CDLL({str(user)!r})")
+    assert "An earlier fix by cudadiag loaded" in shown and "import nvidia" not in shown
+    script = "answer(len(cd.apply_remembered()), ctypes.CDLL(user).hello())"
+    assert world.python(script, user=user) == [0, 42]
+
+
+def test_rivals_replace_each_other_and_undo_and_forget_take_one(world, run):
+    fixes = [
+        StepFix(f"Set {name} to {value}", steps=(Step("set", value, name),))
+        for name, value in (("A", "old"), ("A", "new"), ("B", "b"), ("C", "c"))
+    ]
+    list(map(cd.apply, fixes))
+    assert "set A to new; set B to b; set C to c." in run("%cudadiag remember")
+    assert "no longer remembered" in run("%cudadiag undo")
+    assert "no remembered fix '3'" in run("%cudadiag forget 3")
+    assert world.cli("forget", "1").stdout == "Forgot 1 fix.\n"
+    assert [entry.fix.summary for entry in changes.remembered()] == ["Set B to b"]

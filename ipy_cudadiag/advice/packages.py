@@ -7,6 +7,7 @@ from typing import Sequence
 from ..knowledge.runtimes import Runtime
 from ..machine import Machine
 from ..machine.builds import Build
+from ..machine.packages import Distribution
 from ..model import Fix
 from ..words import listed
 from . import offers
@@ -46,6 +47,10 @@ def reinstall(machine: Machine, path: str) -> list[Fix]:
     owner = next(iter(machine.packages.owners(path)), None)
     if not owner:
         return [Fix("Reinstall the package or program that this file came with.")]
+    return reinstall_distribution(machine, owner)
+
+
+def reinstall_distribution(machine: Machine, owner: Distribution) -> list[Fix]:
     if owner.installer == "conda":
         return [Fix(f"Reinstall {owner.name} with conda, then restart the kernel.")]
     if "+" in owner.version:  # such builds are not on PyPI

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import sys
 from typing import BinaryIO, Callable
 
 from .. import limits
 from ..evidence import Evidence
 from ..machine import Machine
 from ..model import CODES, SEVERITIES, Diagnosis, Finding, Fix, step_fixes
-from ..rules import combine, variables
+from ..rules import combine, context, variables
 from .state import STATE, Answer
 
+_NO_EVIDENCE = Evidence()
 _OFFERED = "_cudadiag_offered"
 
 
@@ -68,14 +68,20 @@ def of_evidence(
     cures = set() if offered is None else offered
 
     def examine(machine: Machine) -> Diagnosis:
-        fixed = any(step in cures for fix in STATE.fixes for step in fix.steps)
+        fixed = not cures.isdisjoint(machine.process.fixed)
         found = failure.diagnose(machine, evidence._replace(since_fixed=fixed)) or Diagnosis()
         errors = [finding for finding in found.findings if finding.severity == "error"]
         cures.update(tuple(step) for fix in step_fixes(errors) for step in fix.steps)
         return found
 
-    answer = ask(examine, machine)
+    answer = ask(examine, machine, evidence)
     return answer if answer.diagnosis.findings or answer.diagnosis.all_clear else None
+
+
+def not_understood(evidence: Evidence) -> Answer:
+    from ..rules.questions import failure
+
+    return ask(lambda _: failure.not_understood(evidence), evidence=evidence)
 
 
 def not_recognised(summary: str) -> Answer:
@@ -83,8 +89,12 @@ def not_recognised(summary: str) -> Answer:
     return ask(lambda _: Diagnosis((Finding("not-recognised", "error", summary, fixes=(cure,)),)))
 
 
-def ask(question: Callable[[Machine], Diagnosis], machine: Machine | None = None) -> Answer:
-    machine = machine or Machine.here()
+def ask(
+    question: Callable[[Machine], Diagnosis],
+    machine: Machine | None = None,
+    evidence: Evidence = _NO_EVIDENCE,
+) -> Answer:
+    machine = machine or Machine.here(STATE.steps_in_effect())
     try:
         if machine.process.system not in ("windows", "linux") or not machine.process.image:
             summary = (
@@ -102,9 +112,12 @@ def ask(question: Callable[[Machine], Diagnosis], machine: Machine | None = None
         )
     skipped = tuple(f"{folder} did not answer, and was skipped." for folder in machine.disk.skipped)
     found = found._replace(
-        findings=_in_order(found), notes=found.notes + skipped, context=_context(machine)
+        findings=_in_order(found),
+        notes=found.notes + skipped,
+        context=tuple(context.of(machine, found, evidence)),
+        unchecked=found.unchecked + (("Some folders could not be read.",) if skipped else ()),
     )
-    return Answer(found, lambda: ask(question))
+    return Answer(found, lambda: ask(question, evidence=evidence))
 
 
 def _in_order(found: Diagnosis) -> tuple[Finding, ...]:
@@ -118,13 +131,3 @@ def _in_order(found: Diagnosis) -> tuple[Finding, ...]:
             finding.code if one_driver else (finding.summary, finding.libraries), finding
         )
     return tuple(unique.values())
-
-
-def _context(machine: Machine) -> tuple[tuple[str, str], ...]:
-    process = machine.process
-    return (
-        ("ipy_cudadiag", sys.modules["ipy_cudadiag"].__version__),
-        ("System", f"{process.os_name}, {process.machine}"),
-        ("Python", f"{sys.version.split()[0]}, {process.python}"),
-        *variables.relevant(machine),
-    )

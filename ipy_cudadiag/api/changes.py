@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from ..fixes import live, store
 from ..machine import Machine
 from ..model import Diagnosis, Fix, FixError, StepFix
 from ..views.common import plain
+from ..words import continuing
 from .state import STATE
 
 
@@ -15,14 +18,25 @@ def apply(fix: Fix) -> Fix:
         raise TypeError(f"apply() takes a Fix from a report's findings, not {type(fix).__name__}")
     if not isinstance(fix, StepFix) or not fix.live:
         raise FixError(f"This fix cannot be applied to a running kernel: {fix.summary}")
-    if all(fix.steps != earlier.steps for earlier in STATE.fixes):
+    earlier = _record_of(fix)
+    if not earlier or not earlier.in_effect():
         STATE.applied.append(live.apply(fix))
+        if earlier:
+            STATE.applied.remove(earlier)
     return fix
 
 
-def apply_recommended(diagnosis: Diagnosis) -> StepFix:
+def _record_of(fix: StepFix) -> live.Applied | None:
+    return next((applied for applied in STATE.applied if applied.fix.steps == fix.steps), None)
+
+
+def is_applied(fix: StepFix) -> bool:
+    applied = _record_of(fix)
+    return applied is not None and applied.in_effect()
+
+
+def recommended(diagnosis: Diagnosis) -> StepFix:
     if fix := diagnosis.recommended:
-        apply(fix)
         return fix
     if diagnosis.ok:
         raise FixError("There is nothing to fix.")
@@ -31,40 +45,69 @@ def apply_recommended(diagnosis: Diagnosis) -> StepFix:
     raise FixError(f"This cannot be fixed in a running kernel.{advice}")
 
 
-def undo_and_tell(fix: StepFix | None = None) -> str:
+def latest() -> StepFix:
     if not STATE.applied:
         raise FixError("No fix has been applied, so there is nothing to undo.")
-    return live.undo(STATE.applied.pop(STATE.fixes.index(fix) if fix else -1))
+    return STATE.applied[-1].fix
+
+
+def _revert(fix: StepFix) -> str:
+    applied = _record_of(fix)
+    if not applied:
+        return "That fix had been undone already."
+    STATE.applied.remove(applied)
+    return live.undo(applied)
 
 
 def undo() -> Fix:
     """Revert the latest fix, and return it. A preloaded library stays until the process ends."""
-    latest = STATE.fixes[-1:]
-    message = undo_and_tell()
-    if any(step.loads for step in latest[0].steps):
+    fix = latest()
+    message = _revert(fix)
+    if not fix.can_be_undone:
         print(f"cudadiag: {message}")
-    return latest[0]
+    return fix
 
 
-def remember(also: StepFix | None = None) -> str:
-    """Keep the applied fixes, and one that has to wait for a restart."""
-    fixes = list(dict.fromkeys([*STATE.fixes, *filter(None, [also])]))
+def take_back(fix: StepFix) -> str:
+    """Revert a fix, and keep it from coming back after a restart. Returns what to tell the user."""
+    message = _revert(fix)
+    forgotten = is_remembered(fix) and store.forget(fix)
+    return f"{message} It is no longer remembered." if forgotten else message
+
+
+def remember(fixes: Sequence[StepFix]) -> str:
+    """Of several fixes for the same thing, only the last is kept."""
     if not fixes:
         raise FixError("No fix has been applied, so there is nothing to remember.")
-    store.remember(Machine.here(), fixes)
-    what = "this fix" if len(fixes) == 1 else f"these {len(fixes)} fixes"
+    kept = [f for n, f in enumerate(fixes, 1) if not any(store.are_rivals(f, g) for g in fixes[n:])]
+    store.remember(Machine.here(), kept)
     return (
-        f"Remembered. From now on, %load_ext ipy_cudadiag applies {what} in "
-        "this Python environment."
+        "Remembered. From now on, %load_ext ipy_cudadiag does this in this Python environment: "
+        f"{'; '.join(continuing(fix.summary) for fix in kept)}."
     )
+
+
+def is_remembered(fix: StepFix) -> bool:
+    try:
+        return store.holds(fix)
+    except FixError:  # a damaged file is reported where it matters
+        return False
 
 
 def remembered() -> list[store.Remembered]:
     return store.recall(Machine.here())
 
 
-def forget() -> str:
-    count = store.forget()
+def remembered_as(number: str) -> StepFix:
+    """By its number in the list of remembered fixes."""
+    fixes = {str(n): fix for n, (fix, _) in enumerate(remembered(), 1)}
+    if number not in fixes:
+        raise FixError(f"There is no remembered fix {number!r}; there are {len(fixes)}.")
+    return fixes[number]
+
+
+def forget(only: StepFix | None = None) -> str:
+    count = store.forget(only)
     return (
         f"Forgot {_counted(count)}." if count else "No fixes are remembered for this environment."
     )
@@ -78,13 +121,14 @@ def apply_remembered() -> list[Fix]:
     except FixError as error:
         print(plain(f"cudadiag: {error}"))
         return []
-    for fix, stale in entries:
+    for number, (fix, stale) in enumerate(entries, 1):
         try:
             if stale:
                 raise FixError(f"{stale}.")
             applied.append(apply(fix))
         except FixError as error:
-            print(plain(f"cudadiag: skipped a remembered fix: {error} %cudadiag forget drops it."))
+            skipped = f"skipped a remembered fix: {error} %cudadiag forget {number} drops it."
+            print(plain(f"cudadiag: {skipped}"))
     if len(STATE.applied) > before:
         print(
             f"cudadiag: applied {_counted(len(applied), 'remembered ')}; "

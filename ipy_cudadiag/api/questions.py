@@ -18,9 +18,9 @@ def diagnose(target: BaseException | str | os.PathLike[str]) -> Report:
         from ..evidence import exceptions
         from ..rules.registry import READER
 
-        answer = answers.of_exception(target, exceptions.read(target, READER))
-        summary = "This error is not a failed load of a native library."
-        return Report((answer or answers.not_recognised(summary)).diagnosis)
+        evidence = exceptions.read(target, READER)
+        answer = answers.of_exception(target, evidence) or answers.not_understood(evidence)
+        return Report(answer.diagnosis)
     if not isinstance(target, (str, os.PathLike)):
         raise TypeError(
             f"diagnose() takes an exception, a path or a name, not {type(target).__name__}"

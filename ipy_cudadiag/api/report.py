@@ -21,6 +21,11 @@ class Report:
         return self._diagnosis.ok
 
     @property
+    def verdict(self) -> str:
+        """One of "problem", "ok" and "cannot tell"."""
+        return self._diagnosis.verdict
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
         """The gravest first."""
         return self._diagnosis.findings
@@ -29,7 +34,7 @@ class Report:
         """Apply the recommended live fix, and return it. Raises FixError if there is none."""
         from . import changes
 
-        return changes.apply_recommended(self._diagnosis)
+        return changes.apply(changes.recommended(self._diagnosis))
 
     def to_text(self) -> str:
         from ..views import text
@@ -37,7 +42,7 @@ class Report:
         return text.render(self._diagnosis)
 
     def to_markdown(self) -> str:
-        """A short report to paste in public: it hides the user name, home folder and host."""
+        """A short report to paste in public: it hides names, the host and secrets."""
         from ..views import markdown
 
         return markdown.render(self._diagnosis)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Callable
 
-from ..model import Diagnosis, StepFix
+from ..model import Diagnosis, Step, StepFix
 
 if TYPE_CHECKING:
     from ..fixes.live import Applied
@@ -26,6 +26,11 @@ class State:
     @property
     def fixes(self) -> list[StepFix]:
         return [applied.fix for applied in self.applied]
+
+    def steps_in_effect(self) -> list[Step]:
+        return [
+            step for applied in self.applied if applied.in_effect() for step in applied.fix.steps
+        ]
 
 
 STATE = State()

@@ -20,6 +20,7 @@ Exports = Dict[Symbol, bytes]  # to the "library.symbol" that it forwards to, or
 
 _MACHINES = {0x8664: "x86-64", 0x14C: "32-bit x86", 0xAA64: "ARM64", 0x1C4: "32-bit ARM"}
 _EXPORTS, _IMPORTS, _RESOURCES, _SIGNATURE, _LOAD_CONFIG, _DELAYED = 0, 1, 2, 4, 10, 13
+_HYBRID_METADATA = 200  # CHPEMetadataPointer, in the load configuration
 _VERSION, _MANIFEST = 16, 24
 
 
@@ -96,6 +97,15 @@ class _Image:
             return 0
         return int(self.source.unpack("<H", self.offset(address) + position)[0])
 
+    def is_hybrid(self) -> bool:
+        """ARM64X: its header says ARM64, and it has code for x86-64 processes too."""
+        address = self.directory(_LOAD_CONFIG)[0]
+        if self.pe.FILE_HEADER.Machine != 0xAA64 or not address:
+            return False
+        start = self.offset(address)
+        has_field = self.source.unpack("<I", start)[0] >= _HYBRID_METADATA + 8
+        return has_field and bool(self.source.unpack("<Q", start + _HYBRID_METADATA)[0])
+
     def resource(self, kind: int) -> bytes:
         """The first resource of a kind. The loader does not need them, so damage is no defect."""
         try:
@@ -146,6 +156,8 @@ def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
     if source[0x40:0x50] == b"Wine builtin DLL":
         return Binary(source.path, stamp, builtin=True)
     image = _Image(source)
+    if image.is_hybrid():  # the loader rewrites its tables for an x86-64 process
+        return Binary(source.path, stamp, version=image.version(), builtin=True)
     header, machine = image.pe.OPTIONAL_HEADER, image.pe.FILE_HEADER.Machine
     manifest = image.resource(_MANIFEST).decode("latin-1")
     return Binary(

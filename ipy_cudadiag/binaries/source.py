@@ -29,7 +29,7 @@ class Binary:
     toolset: tuple[int, ...] = ()  # the linker's version
     dependent_flags: int = 0
     assemblies: tuple[str, ...] = ()  # side-by-side assemblies that its manifest asks for
-    builtin: bool = False  # Wine's placeholder for a part of Windows
+    builtin: bool = False  # a part of Windows whose tables cannot be relied on
     # ELF
     soname: str = ""
     rpath: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ class FailedLoad(NamedTuple):
     request: LoadRequest
     module: str = ""  # the extension module, if the report names only that
     alternatives: tuple[str, ...] = ()  # all the names that the caller tried, if several
+    printed: bool = False  # it is known only from output
 
     @property
     def names(self) -> set[str]:
@@ -28,6 +29,7 @@ class Clue(NamedTuple):
     message: Message
     line: str
     details: Mapping[str, str] = {}
+    printed: bool = False  # it is in output, not in an exception
 
     @property
     def package(self) -> str:
@@ -47,11 +49,13 @@ class Evidence(NamedTuple):
     loads: tuple[FailedLoad, ...] = ()
     clues: tuple[Clue, ...] = ()
     importing: tuple[str, ...] = ()  # modules whose import was cut short, outermost first
-    paths: tuple[str, ...] = ()  # pasted text: the package files that it mentions
+    paths: tuple[str, ...] = ()  # pasted text: the Python files and packages that it mentions
     pasted: bool = False
     half_loaded: bool = False  # native code of an unfinished import has run
     since_fixed: bool = False  # a fix for it has been applied, so its errors are history
     death: Death | None = None
+    error: str = ""  # the exception's type and message
+    packages: tuple[str, ...] = ()  # those in its traceback, outermost first
 
     @property
     def has_leads(self) -> bool:

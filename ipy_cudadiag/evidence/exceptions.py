@@ -10,6 +10,7 @@ from typing import Iterable, Iterator
 from ..disk import basename
 from ..loaders.request import OWN_FOLDER, RESTRICTED, STANDARD, LoadCall, LoadError, LoadRequest
 from . import Clue, Evidence, FailedLoad, failed_loads, loader_errors
+from .scanning import first_field
 from .text import Reader
 
 
@@ -32,7 +33,20 @@ def read(error: BaseException, reader: Reader) -> Evidence:
         tuple(clues),
         tuple(importing),
         half_loaded=any(map(is_extension, leftovers(importing))),
+        error=_headline(error),
+        packages=tuple(dict.fromkeys(p for link in _chain(error)[::-1] for p in _packages(link))),
     )
+
+
+def _headline(error: BaseException) -> str:
+    return f"{type(error).__name__}: {first_field(_text(error).strip()[:600])}".rstrip(": ")
+
+
+def _packages(error: BaseException) -> Iterator[str]:
+    for frame in frames(error):
+        name = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if name not in ("__main__", "IPython", "ipy_cudadiag", "None"):
+            yield name
 
 
 def module_being_imported(frame: FrameType) -> str:

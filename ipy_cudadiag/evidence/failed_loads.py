@@ -12,7 +12,7 @@ from ..knowledge.messages import LOAD_MESSAGES, LoadMessage
 from ..loaders.request import LoadCall, LoadError, LoadRequest, Policy
 from . import FailedLoad, loader_errors
 from .loader_errors import DLERROR
-from .scanning import matches, to_line_end, unescape
+from .scanning import matches, to_line_end, unescape, whole_line
 
 _DLERROR_FILE = re.compile(r"(?:^|: |['\"])(/[^:]*|[^\s:'\"`]+)$|([^\s:'\"`]+)$")
 
@@ -33,7 +33,7 @@ def _described(message: LoadMessage, match: re.Match[str]) -> FailedLoad:
         message.flags,
         retries_with_path=message.retries_with_path and bool(found.get("code")),
     )
-    error = _error(message, found, to_line_end(match))
+    error = _error(message, found, whole_line(match))
     request = LoadRequest(call, error, Policy(final=message.final))
     return FailedLoad(request, found.get("module", ""), tried if tried[1:] else ())
 

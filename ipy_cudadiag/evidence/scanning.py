@@ -27,8 +27,22 @@ def matches(piece: str, cue: str, pattern: str, reach: int = 700) -> Iterator[re
 
 
 def to_line_end(match: re.Match[str]) -> str:
-    """From the start of the match to the end of its line."""
-    return (match[0] + match.string[match.end() : match.end() + 600].partition("\n")[0]).strip()
+    """From the start of the match to the end of its line, or of the string that holds it."""
+    return (match[0] + first_field(match.string[match.end() : match.end() + 600])).rstrip()
+
+
+def whole_line(match: re.Match[str]) -> str:
+    """The same from the start of the line, or of the string or the long prefix that holds it."""
+    before = match.string[max(match.start() - 200, 0) : match.start()]
+    start = re.split(r"""\n|["'], *["']|[:=] *["']|[{]""", before)[-1]
+    if len(start) > 100:
+        start = re.split(r"[:.\]] ", start)[-1][-100:]
+    return (start + to_line_end(match)).strip()
+
+
+def first_field(text: str) -> str:
+    """Up to the end of the line. In JSON or a repr, up to the next field, which may be a secret."""
+    return re.split(r"""\n|["'], *["'{]|["']}""", text, maxsplit=1)[0]
 
 
 def unescape(name: str) -> str:

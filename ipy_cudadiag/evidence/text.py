@@ -8,12 +8,14 @@ from .. import limits
 from ..disk import basename
 from ..knowledge.messages import Message
 from . import Clue, Evidence, FailedLoad, decoding, failed_loads
-from .scanning import matches, to_line_end, unescape
+from .scanning import matches, unescape, whole_line
 
 _PACKAGE_FILE = (
     r"(?:(?<![A-Za-z])[A-Za-z]:[\\/]|~[\\/]|(?<![\w.:])/)[^\n'\"<>|*?:]{0,260}?"
     r"(?:site|dist)-packages[\\/][^\s'\"<>|*?:,]{1,200}"
 )
+# Not the standard library's files, which are in the same place on many machines.
+_TRACEBACK_FILE = r'File "((?:[A-Za-z]:[\\/]|/(?!usr/(?:local/)?lib|tmp/))[^"\n]{1,260}\.py)"'
 _NEAR = 9000  # how far a message of several lines may reach on each side of its cue
 
 
@@ -40,7 +42,9 @@ class Reader:
                     clues.setdefault((clue.message, *clue.details.values()), clue)
             if pasted:
                 found = matches(piece, "-packages", _PACKAGE_FILE, 300)
-                paths = [*paths, *(unescape(match[0]) for match in found)][-limits.CLUES :]
+                paths += [unescape(match[0]) for match in found]
+                found = matches(piece, 'File "', _TRACEBACK_FILE, 300)
+                paths = [*(unescape(match[1]) for match in found), *paths][-limits.CLUES :]
         kept = _without_repeats(list(loads.values()))[: limits.CLUES]
         return Evidence(tuple(kept), tuple(clues.values()), paths=tuple(paths), pasted=pasted)
 
@@ -49,7 +53,7 @@ class Reader:
             reach = _NEAR if "(?s:" in message.pattern else 700
             for match in matches(piece, message.cue, message.pattern, reach):
                 details = {key: unescape(text) for key, text in match.groupdict().items() if text}
-                yield Clue(message, to_line_end(match)[-400:], details)
+                yield Clue(message, whole_line(match)[-400:], details)
 
 
 def _without_repeats(loads: list[FailedLoad]) -> list[FailedLoad]:

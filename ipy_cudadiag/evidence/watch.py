@@ -41,7 +41,15 @@ def patch(undo: ExitStack, owner: Any, name: str, replacement: object) -> None:
 def _are_variants(*names: str) -> bool:
     """Whether a package would try these in turn: x64_12.dll and x64_11.dll, or x7.so and x6.so."""
     stems = {re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower()) for name in names}
-    return len(stems) == 1 or len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    alike = len(stems) == 1 or len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    return alike and len(set(map(_package_of, names)) - {"", "nvidia"}) < 2
+
+
+def _package_of(path: str) -> str:
+    sites = [os.path.join(os.path.abspath(site), "") for site in sys.path if isinstance(site, str)]
+    site = max(filter(path.startswith, sites), key=len, default="")
+    top = re.split(r"[\\/]", path[len(site) :])[0]
+    return top if site and os.path.isfile(os.path.join(site, top, "__init__.py")) else ""
 
 
 class LoadWatcher(ExitStack):

@@ -24,11 +24,12 @@ def read(
     loads = [_with_folders_of_then(load, tried) for load in raised.loads]
     # Beside the failure that stopped the code, the others matter less.
     stopped = raised.loads or raised.clues
-    for load in (*map(FailedLoad, tried), *printed.loads):
+    for load in (*map(FailedLoad, tried), *(p._replace(printed=True) for p in printed.loads)):
         if not _is_among(load, loads):
             milder = load._replace(request=load.request.as_grave_as("warning"))
             loads.append(milder if stopped else load)
-    return raised._replace(loads=tuple(loads), clues=raised.clues + printed.clues)
+    clues = (*raised.clues, *(clue._replace(printed=True) for clue in printed.clues))
+    return raised._replace(loads=tuple(loads), clues=clues)
 
 
 def _with_folders_of_then(load: FailedLoad, tried: Sequence[LoadRequest]) -> FailedLoad:

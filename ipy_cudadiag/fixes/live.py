@@ -17,6 +17,21 @@ class Applied(NamedTuple):
     fix: StepFix
     reverts: ExitStack
 
+    def in_effect(self) -> bool:
+        """The user may since have set a variable again."""
+        return all(map(_holds, self.fix.steps))
+
+
+def _holds(step: Step) -> bool:
+    if step.action == "set":
+        return os.environ.get(step.name, "") == step.value
+    if step.action == "prepend-path":
+        return step.value in os.environ.get("PATH", "").split(os.pathsep)
+    if step.action == "set-attribute":
+        name, _, attribute = step.name.rpartition(".")
+        return bool(getattr(sys.modules.get(name), attribute, step.value) == step.value)
+    return True
+
 
 def apply(fix: StepFix) -> Applied:
     """All of the fix, or as far as can be undone, none of it."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import stat
 import sys
 import time
 from contextlib import contextmanager, suppress
@@ -15,7 +14,9 @@ from ..advice import code
 from ..evidence import decoding
 from ..knowledge.frameworks import AS_HOST
 from ..machine import Machine
+from ..machine.packages import NATIVE
 from ..model import FixError, Step, StepFix
+from . import staleness
 
 FORMAT = 1
 _WAIT_SECONDS = 10
@@ -30,20 +31,6 @@ class Remembered(NamedTuple):
 
 def _environment() -> str:
     return os.path.normcase(sys.prefix)
-
-
-def _file_state(path: str) -> list[int] | None:
-    """Size and time of a file; empty for a folder; None if it is gone."""
-    try:
-        info = os.stat(disk.os_path(path))
-    except (OSError, ValueError):
-        return None
-    return [] if stat.S_ISDIR(info.st_mode) else [info.st_size, int(info.st_mtime)]
-
-
-def _version(machine: Machine, name: str) -> str | None:
-    distribution = machine.packages.get(name)
-    return distribution.version if distribution else None
 
 
 def _read(path: str) -> dict[str, Any]:
@@ -96,50 +83,57 @@ def _fix(entry: Any) -> StepFix:
         raise ValueError
     steps = tuple(map(_step, entry["steps"]))
     files, packages = tuple(entry["files"].keys()), tuple(entry["packages"].keys())
+    corrects = tuple((str(name), str(was)) for name, was in entry.get("corrects", {}).items())
     return StepFix(
-        entry["summary"], code.for_steps(steps), steps=steps, files=files, packages=packages
+        entry["summary"],
+        code.for_steps(steps),
+        steps=steps,
+        files=files,
+        packages=packages,
+        corrects=corrects,
     )
 
 
-def _stale(machine: Machine, entry: Any) -> str:
-    for path, state in entry["files"].items():
-        if (now := _file_state(path)) != state or now is None:
-            return f"{path} {'is gone' if now is None else 'has changed'}"
-    for name, version in entry["packages"].items():
-        if (current := _version(machine, name)) != version:
-            return (
-                f"{name} was {version or 'not installed'} then, and is "
-                f"{current or 'not installed'} now"
-            )
-    return ""
+def _entries() -> list[Any]:
+    return list(_read(config.fixes_file())["environments"].get(_environment(), []))
 
 
 def recall(machine: Machine) -> list[Remembered]:
-    entries = _read(config.fixes_file())["environments"].get(_environment(), [])
-    return [Remembered(_fix(entry), _stale(machine, entry)) for entry in entries]
+    pairs = [(_fix(entry), entry) for entry in _entries()]
+    return [Remembered(fix, staleness.reason(machine, fix, entry)) for fix, entry in pairs]
+
+
+def holds(fix: StepFix) -> bool:
+    return any(_fix(entry).steps == fix.steps for entry in _entries())
 
 
 def remember(machine: Machine, fixes: Sequence[StepFix]) -> None:
+    """Each takes the place of any earlier fix for the same thing."""
     with _editing() as entries:
         for fix in fixes:
-            entries[:] = [entry for entry in entries if _fix(entry).steps != fix.steps]
+            entries[:] = [entry for entry in entries if not are_rivals(_fix(entry), fix)]
+            steps = list(map(_stored, fix.steps))
             entries.append(
-                {
-                    "summary": fix.summary,
-                    "steps": list(map(_stored, fix.steps)),
-                    "files": {path: _file_state(path) for path in fix.files},
-                    "packages": {name: _version(machine, name) for name in fix.packages},
-                }
+                {"summary": fix.summary, "steps": steps, **staleness.record(machine, fix)}
             )
 
 
-def forget() -> int:
+def are_rivals(first: StepFix, second: StepFix) -> bool:
+    """Whether they are the same, set the same variable, or choose other copies of one library."""
+    variables = [{step.name for step in fix.steps if step.name} for fix in (first, second)]
+    copies = {disk.basename(path): path for path in first.files if NATIVE.search(path)}
+    other_copy = any(copies.get(disk.basename(path), path) != path for path in second.files)
+    return first.steps == second.steps or bool(variables[0] & variables[1]) or other_copy
+
+
+def forget(only: StepFix | None = None) -> int:
+    """Returns how many were dropped."""
     if not os.path.lexists(config.fixes_file()):
         return 0
     with _editing() as entries:
         count = len(entries)
-        entries.clear()
-    return count
+        entries[:] = [entry for entry in entries if only and _fix(entry).steps != only.steps]
+        return count - len(entries)
 
 
 @contextmanager

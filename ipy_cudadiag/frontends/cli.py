@@ -42,7 +42,8 @@ def _parser() -> argparse.ArgumentParser:
     build = commands.add_parser("build", help="say whether CUDA extensions can compile")
     build.add_argument("--try", dest="try_compile", action="store_true", help="compile a test file")
     commands.add_parser("fixes", help="list the fixes remembered for this environment")
-    commands.add_parser("forget", help="drop them all")
+    forget = commands.add_parser("forget", help="drop them all, or one")
+    forget.add_argument("number", nargs="?", help="its number in the list")
     return parser
 
 
@@ -58,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _print_anything(stream)
     try:
         if options.command in ("fixes", "forget"):
-            print(_stored(options.command, "--json" in formats))
+            print(_stored(options, "--json" in formats))
             return 0
         report = Report(_ask(parser, options, quiet=bool(formats)).diagnosis)
         print(_rendered(report, formats), flush=True)
@@ -86,14 +87,18 @@ def _print_anything(stream: object) -> None:
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
-def _stored(command: str, as_json: bool) -> str:
+def _stored(options: argparse.Namespace, as_json: bool) -> str:
     import json
 
     from ..api import changes
     from ..views import data, text
 
     fixes = changes.remembered()
-    message = changes.forget() if command == "forget" else text.remembered(fixes)
+    message = text.remembered(fixes)
+    if options.command == "forget":
+        only = changes.remembered_as(options.number) if options.number else None
+        fixes = [entry for entry in fixes if only in (None, entry.fix)]
+        message = changes.forget(only)
     listed = [{"summary": fix.summary, "code": fix.code, "skipped": stale} for fix, stale in fixes]
     return (
         json.dumps({"schema_version": data.SCHEMA_VERSION, "fixes": listed}, indent=1)

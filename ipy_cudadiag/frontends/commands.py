@@ -10,15 +10,20 @@ from typing import Any, Callable
 from IPython.core.error import UsageError
 
 from ..api import answers, changes
-from ..api.state import STATE, Answer
+from ..api.state import Answer
 from ..evidence import exceptions
 from ..model import FixError
+from ..rules.registry import READER
 from ..views import text
 from ..views.common import plain
+from . import fixing
 from .basics import WORDS
 from .progress import progress
 from .session import Session
+from .story import Story
 from .watched import Watched
+
+_CHANGES = {"fix": fixing.fix, "remember": fixing.remember, "forget": fixing.forget}
 
 
 def run(session: Session, line: str, cell: str | None) -> Any:
@@ -52,8 +57,8 @@ def _command(session: Session, word: str, rest: str) -> None:
     elif word == "build" and rest in ("", "--try"):
         doing = "compiling a test file" if rest else "checking the toolchain"
         _ask(session, doing, lambda: answers.of_build(try_compile=bool(rest)))
-    elif word == "fix":
-        _fix(rest)
+    elif word in _CHANGES:
+        _CHANGES[word](session, rest)
     elif word == "explain":
         raise UsageError(
             "Write %%cudadiag explain on a cell's first line, and paste the text below it."
@@ -62,46 +67,52 @@ def _command(session: Session, word: str, rest: str) -> None:
         raise UsageError(
             f"%cudadiag does not know {word!r}. It takes: {', '.join(WORDS)}. See %cudadiag?"
         )
-    elif rest:
-        raise UsageError(f"%cudadiag {word} does not take {rest!r}. See %cudadiag?")
     else:
-        _without_arguments(session, word)
+        _without_arguments(session, word, rest)
 
 
-def _without_arguments(session: Session, word: str) -> None:
+def _without_arguments(session: Session, word: str, rest: str) -> None:
+    if rest:
+        raise UsageError(f"%cudadiag {word} does not take {rest!r}. See %cudadiag?")
     if word == "undo":
-        print(changes.undo_and_tell())
-    elif word == "remember":
-        answer = STATE.last_answer
-        print(changes.remember(answer.diagnosis.after_restart if answer else None))
-    elif word == "forget":
-        print(changes.forget())
+        fixing.undo(session)
     elif word == "fixes":
         print(text.remembered(changes.remembered()))
-    elif word == "env" or not _last_failure(session):
+    elif word == "env":
         _ask(session, "looking at what is installed", answers.of_env)
+    else:
+        _last_failure(session)
 
 
 def _ask(session: Session, doing: str, question: Callable[[], Answer]) -> None:
     with progress(doing):
         answer = question()
     session.claim_cell()
-    session.show(answer)
+    session.show(Story(answer))
 
 
-def _last_failure(session: Session) -> bool:
-    error = getattr(sys, "last_value", None)
-    unseen = error is not None and id(error) != session.last_failure_saw
-    if error is not None and unseen and (answer := session.examine(error)):
-        source = _source_of(session, error)
-    elif session.last_failure:
+def _last_failure(session: Session) -> None:
+    error, earlier = getattr(sys, "last_value", None), session.last_failure
+    is_new = isinstance(error, Exception) and id(error) != session.last_failure_saw
+    if not error or not is_new or isinstance(error, UsageError):
+        error = None
+    if error and (answer := session.examine(error)):
+        story = Story(answer, _source_of(session, error))
+    elif earlier:
+        if error:
+            print(
+                f"The last error, a {type(error).__name__}, is not about a library. The one before:"
+            )
         with progress("looking for the cause"):
-            answer, source = session.last_failure[0].again(), session.last_failure[1]
+            story = earlier.continued()
+    elif error:
+        evidence = exceptions.read(error, READER)
+        return _ask(session, "looking for the cause", lambda: answers.not_understood(evidence))
     else:
-        return False
+        print("No failure is known in this kernel, so this is %cudadiag env.")
+        return _ask(session, "looking at what is installed", answers.of_env)
     session.claim_cell()
-    session.show_failure(answer, source)
-    return True
+    return session.show_failure(story)
 
 
 def _source_of(session: Session, error: BaseException) -> str:
@@ -113,31 +124,3 @@ def _source_of(session: Session, error: BaseException) -> str:
         ):
             return "".join(linecache.getlines(frame.f_code.co_filename)).strip()
     return ""
-
-
-def _fix(number: str) -> None:
-    answer = STATE.last_answer
-    if answer is None:
-        raise UsageError(
-            "There is no report yet. Run the code that fails, or %cudadiag check NAME."
-        )
-    fixes = answer.diagnosis.live_fixes
-    if answer.diagnosis.ok and not fixes:  # as after a click on the button
-        print("There is nothing left to fix.")
-        return
-    if number and fixes and number not in map(str, range(1, len(fixes) + 1)):
-        raise UsageError(f"The last report has no fix {number!r}; it has {len(fixes)}.")
-    if number and fixes:
-        fix = fixes[int(number) - 1]
-        changes.apply(fix)
-    else:
-        fix = changes.apply_recommended(answer.diagnosis)
-    print(text.described(fix, "Applied: "))
-    with progress("checking the result"):
-        now = answer.again()
-    if fix.restart:
-        print("It helps only after a restart: run %cudadiag remember, then restart the kernel.")
-    elif now.diagnosis.ok:
-        print("Now run your code again. To keep the fix after a restart, run %cudadiag remember.")
-    else:
-        print(f"Still wrong: {plain(now.diagnosis.findings[0].summary)}")

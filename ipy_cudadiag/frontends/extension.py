@@ -67,7 +67,7 @@ class CudaDiag(Magics):
         %cudadiag undo              Revert the latest fix
         %cudadiag remember          Keep the applied fixes for this Python environment
         %cudadiag fixes             List the remembered fixes
-        %cudadiag forget            Drop them all
+        %cudadiag forget [N]        Drop them all, or the Nth
 
         Settings: %config CudaDiag
         """

@@ -1,12 +1,10 @@
-"""What the hook does after a cell, and how the hook and the magics show a report."""
+"""What the hook does after a cell, and the reports that this kernel has shown."""
 
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Callable, Sequence
-
-from IPython.display import display
+from collections import deque
+from typing import TYPE_CHECKING, Any, Callable
 
 from ..knowledge import frameworks
 from .basics import Settings, inside_a_cell
@@ -14,37 +12,55 @@ from .progress import progress
 
 if TYPE_CHECKING:
     from ..api.state import Answer
-    from ..model import StepFix
+    from .story import Story
+
+_OPEN_REPORTS = 50  # widgets live as long as the kernel, unless they are closed
 
 
 class Session:
     def __init__(self, shell: Any, settings: Settings, imported_before: set[str]) -> None:
         self.shell = shell
         self._settings = settings
-        self.last_failure: tuple[Answer, str] | None = None  # and the code that failed
+        self.last_failure: Story | None = None
         self.last_failure_saw = 0  # the id of sys.last_value at that time
-        self._collect: Callable[[Answer], None] | None = None  # set during a re-run
-        self._checked = set(imported_before)
         self.reported = False  # a magic has, in this cell
-        self._deferred: tuple[Answer, Sequence[StepFix]] | None = None
+        self._shown: deque[tuple[Story, Callable[[], None]]] = deque()
+        self._checked = set(imported_before)
+        self._deferred: Story | None = None
+        self._collected: list[Story] | None = None  # a list during a re-run
+
+    @property
+    def stories(self) -> list[Story]:
+        """The latest first."""
+        return [story for story, _ in reversed(self._shown)]
+
+    def latest(self, answer: Answer) -> Story:
+        """The story of the last report, which is `answer`. `%reload_ext` forgets stories."""
+        from .story import Story
+
+        found = (story for story in self.stories if story.published is answer)
+        return next(found, None) or Story(answer)
 
     def after_cell(self, error: BaseException | None, source: str) -> None:
         deferred, reported = self._deferred, self.reported
         self._deferred, self.reported = None, False
-        imported = [
-            name for name in frameworks.NAMES if name not in self._checked and sys.modules.get(name)
-        ]
+        imported = [n for n in frameworks.NAMES if n not in self._checked and sys.modules.get(n)]
         self._checked.update(imported)
         if deferred:
-            self.show_failure(deferred[0], source, deferred[1])
-        elif reported:
+            deferred.source = source
+            self.show_failure(deferred)
+        elif reported or (isinstance(error, Exception) and self._reports(error, source)):
             return
-        elif (
-            isinstance(error, Exception) and self._settings.auto and (answer := self.examine(error))
-        ):
-            self.show_failure(answer, source)
-        elif self._settings.early_warning and not self._collect:
+        elif self._settings.early_warning:
             any(map(self._warn_early, imported))
+
+    def _reports(self, error: Exception, source: str) -> bool:
+        answer = self.examine(error) if self._settings.auto else None
+        if answer:
+            from .story import Story
+
+            self.show_failure(Story(answer, source))
+        return answer is not None
 
     def examine(self, error: BaseException) -> Answer | None:
         from ..evidence import exceptions
@@ -61,83 +77,61 @@ class Session:
     def _warn_early(self, package: str) -> bool:
         with progress(f"checking {package}"):
             from ..api import answers
-            from ..api.state import STATE
-            from ..views import html
-            from ..views.common import plain
 
             answer = answers.of_target(package)
-        if answer.diagnosis.ok or answer.diagnosis.findings[0].code in (
-            "not-recognised",
-            "unexplained",
-        ):
+        found = answer.diagnosis
+        if found.ok or found.findings[0].code in ("not-recognised", "unexplained"):
             return False
-        STATE.last_answer = answer
-        line = f"{package} will not be able to use the GPU. {answer.diagnosis.findings[0].summary}"
-        text = plain(f"cudadiag: {line} For more, run: %cudadiag check {package}")
-        if self._in_a_kernel:
-            display(
-                {"text/html": html.one_line(answer.diagnosis, line), "text/plain": text}, raw=True
-            )
-        else:
-            _print(text)
+        from . import showing
+        from .story import Story
+
+        self._keep(Story(answer), lambda: None)
+        line = f"{package} will not be able to use the GPU. {found.findings[0].summary}"
+        showing.one_line(self.shell, found, line, f"%cudadiag check {package}")
         return True
 
     def claim_cell(self) -> None:
         """A magic reports in this cell, so the hook must not."""
         self.reported = inside_a_cell()
 
-    def show_after_traceback(self, answer: Answer, source: str, applied: Sequence[StepFix]) -> None:
-        from ..api.state import STATE
-
+    def show_after_traceback(self, story: Story) -> None:
         self.claim_cell()
         if self.reported:
-            STATE.last_answer, self._deferred = answer, (answer, applied)
+            story.make_latest()
+            self._deferred = story
         else:
-            self.show_failure(answer, source, applied)
+            self.show_failure(story)
 
-    def show_failure(self, answer: Answer, source: str, applied: Sequence[StepFix] = ()) -> None:
-        self.last_failure = (answer, source)
+    def show_failure(self, story: Story) -> None:
+        self.last_failure = story
         self.last_failure_saw = id(getattr(sys, "last_value", None))
-        self.show(answer, source, applied)
+        self.show(story)
 
-    def show(self, answer: Answer, source: str = "", applied: Sequence[StepFix] = ()) -> None:
-        """`source` is the code that a re-run would run."""
-        from ..api.state import STATE
-        from ..views import bundles, text
+    def show(self, story: Story) -> None:
+        from . import showing
 
-        STATE.last_answer, diagnosis = answer, answer.diagnosis
-        if self._collect:
-            self._collect(answer)
-        elif not self._in_a_kernel:
-            _print(text.render(diagnosis, True, applied))
+        if self._collected is not None:
+            self._collected.append(story)
         else:
-            # The verdict is an output of its own, ahead of the widget: it shows sooner, and
-            # after a restart JupyterLab shows only "model not found" for a widget.
-            verdict = display(bundles.verdict(diagnosis, applied), raw=True, display_id=True)
-            evidence: dict[str, object] = {**bundles.evidence(diagnosis)}
-            with suppress(ImportError):  # a broken environment may have a broken ipywidgets
-                if self._settings.widgets:
-                    from .widget import Panel
+            run_again = self._run_again if self._settings.widgets else None
+            self._keep(story, showing.report(self.shell, story, run_again))
 
-                    evidence.update(
-                        Panel(self.shell, self._run_again, answer, source, applied, verdict).view()
-                    )
-            display(evidence, raw=True)
+    def _keep(self, story: Story, close: Callable[[], None]) -> None:
+        story.make_latest()
+        self._shown.append((story, close))
+        if len(self._shown) > _OPEN_REPORTS:
+            self._shown.popleft()[1]()
 
-    def _run_again(self, source: str) -> tuple[bool, list[Answer]]:
-        """Whether the code succeeded, and the answers that the hook would have shown."""
-        answers: list[Answer] = []
-        self._collect = answers.append
+    def _run_again(self, story: Story) -> None:
+        """What the hook finds in the re-run goes into this story, and not into a new report."""
+        from . import rerun
+
+        found: list[Story] = []
+        self._collected = found
         try:
-            return self.shell.run_cell(source, store_history=False).success, answers
+            error, story.output = rerun.run(self.shell, story.source)
         finally:
-            self._collect = None
-
-    @property
-    def _in_a_kernel(self) -> bool:
-        return getattr(self.shell, "kernel", None) is not None
-
-
-def _print(text: str) -> None:
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    print(f"\n{text}".encode(encoding, "backslashreplace").decode(encoding))
+            self._collected = None
+        if found:
+            story.answer, self.last_failure = found[-1].answer, story
+        story.message = rerun.result(error, bool(found), story.now.ok)

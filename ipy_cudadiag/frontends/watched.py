@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from ..api import answers, changes
+from ..api import answers
 from ..api.state import Answer
 from ..evidence import watched
 from ..evidence.capture import Capture
 from ..evidence.watch import LoadWatcher
-from ..model import FixError, StepFix
+from ..model import FixError
 from ..rules.registry import READER
 from ..views.common import plain
 from .basics import Harmless
 from .progress import progress
 from .session import Session
+from .story import Story
 
 
 class Watched:
@@ -25,8 +26,7 @@ class Watched:
         self._session = session
         self._source = source
         self._may_fix = fix
-        self._applied: list[StepFix] = []
-        self._fixed: Answer | None = None
+        self._fixed: Story | None = None
 
     def run(self, code: str) -> Any:
         """The code's exception passes on, so that the cell counts as failed."""
@@ -54,28 +54,34 @@ class Watched:
             with progress("looking for the cause"):
                 evidence = watched.read(error, watcher.failed, capture.pieces(), READER)
                 answer = answers.of_exception(error, evidence)
-            if answer and not answer.diagnosis.ok and self._apply(answer):
-                if error and not self._applied[0].restart:
+            if answer and self._apply(answer):
+                assert self._fixed
+                if error and not self._fixed.applied[0].restart:
                     return True
                 answer = None
-            self._show(answer or (self._fixed.again() if self._fixed else None), error is not None)
+            self._show(answer, error is not None)
         return False
 
     def _show(self, answer: Answer | None, failed: bool) -> None:
-        session = self._session
-        if answer and failed and (self._applied or not answer.diagnosis.ok):
-            session.show_after_traceback(answer, self._source, self._applied)
-        elif answer and not failed:
+        session, story = self._session, self._fixed
+        if answer and story:
+            story.answer = answer
+        elif answer and not (failed and answer.diagnosis.ok):
+            story = Story(answer, self._source)
+        if story and failed:
+            session.show_after_traceback(story)
+        elif story:
             session.claim_cell()
-            session.show_failure(answer, self._source, self._applied)
+            session.show_failure(story)
         elif not failed and not self._source.startswith("%%"):
             print("cudadiag: no load failed.")
 
     def _apply(self, answer: Answer) -> bool:
-        may_fix, self._may_fix = self._may_fix, False
+        fix = answer.diagnosis.recommended if self._may_fix and not answer.diagnosis.ok else None
+        self._may_fix, story = False, Story(answer, self._source)
         try:
-            if may_fix and answer.diagnosis.recommended:
-                self._applied, self._fixed = [changes.apply_recommended(answer.diagnosis)], answer
+            if fix and story.apply(fix):
+                self._fixed, story.message = story, ""
                 return True
         except FixError as error:
             print(f"cudadiag: {plain(str(error))}")

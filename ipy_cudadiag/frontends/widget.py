@@ -1,214 +1,202 @@
-"""The buttons and the interactive table, shown below a report's verdict."""
+"""The buttons and the live table. While they work, they stand in for the report's static record."""
 
 from __future__ import annotations
 
-from collections import deque
 from functools import partial
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
+from typing import Any, Callable, NamedTuple
 
 import ipywidgets as widgets
 
 from ..api import changes
-from ..api.state import STATE
 from ..model import FixError, StepFix
-from ..views import bundles, common, html
+from ..views import bundles, html
+from . import rerun
+from .story import Story
 
-if TYPE_CHECKING:
-    from ..api.state import Answer
+_CLASS = "cudadiag-panel"
+_DEAD = "jupyter-widgets-disconnected"  # front ends mark a view so when its kernel has gone
 
-_OPEN_PANELS = 50  # widgets live as long as the kernel, unless they are closed
-_BUTTON_COLUMN = "104px"
-_panels: deque[Panel] = deque()
+
+class Action(NamedTuple):
+    label: str
+    tip: str
+    run: Callable[[], object]
 
 
 class Panel:
+    """Its widgets are made once and then updated, so that focus and open folds survive a click."""
+
     def __init__(
-        self,
-        shell: Any,
-        run_again: Callable[[str], tuple[bool, list[Answer]]],
-        answer: Answer,
-        source: str,
-        applied: Sequence[StepFix],
-        verdict: Any,
+        self, shell: Any, story: Story, run_again: Callable[[Story], None], name: str
     ) -> None:
-        self._verdict = verdict  # the display handle of the output above
+        self._kernel = shell.kernel
+        self._story = story
         self._run_again = run_again
-        self._answer = answer
-        self._applied = list(applied)
-        # A click cannot wait for a cell with a top-level await.
-        awaits = source and shell.should_run_async(
-            source, transformed_cell=shell.transform_cell(source)
-        )
-        self._source = "" if awaits else source
-        self._message = ""
-        self._show_healthy = False
+        self._can_rerun = rerun.is_possible(shell, story.source)
         self._parts: list[Any] = []
-        self._output = widgets.Output()
-        self._box = widgets.VBox()
-        self._draw()
-        _panels.append(self)
-        if len(_panels) > _OPEN_PANELS:
-            oldest = _panels.popleft()
-            _close([*oldest._parts, oldest._output, oldest._box])
+        self._actions: dict[Any, Action] = {}
+        self._buttons: list[Any] = []
+        self._rows: list[Any] = []
+        self._bar = self._keep(widgets.HBox(layout={"flex_flow": "row wrap"}))
+        self._others = self._keep(widgets.VBox())
+        self._code, self._progress, self._tables = self._html(), self._html(), self._html()
+        self._output = self._keep(widgets.Output())
+        self._folds = self._keep(widgets.Accordion(selected_index=None))
+        style = self._html(
+            f"<style>.{_CLASS}.{_DEAD},body:has(.{name}-live:not(.{_DEAD})) .{name}"
+            "{display:none!important}</style>"
+        )
+        style.layout.display = "none"
+        parts = [self._bar, self._others, self._code, self._progress, self._output, self._tables]
+        self._box = self._keep(widgets.VBox([style, *parts, self._folds]))
+        self._box.add_class(_CLASS).add_class(f"{name}-live")
+        self.draw()
 
     def view(self) -> dict[str, object]:
         model = {"model_id": self._box.model_id, "version_major": 2, "version_minor": 0}
-        return {"application/vnd.jupyter.widget-view+json": model}
+        return {"application/vnd.jupyter.widget-view+json": model, "text/plain": ""}
+
+    def close(self) -> None:
+        for part in self._parts:
+            for widget in filter(None, (getattr(part, "style", None), part.layout, part)):
+                widget.close()
 
     def _keep(self, widget: Any) -> Any:
         self._parts.append(widget)
         return widget
 
-    def _html(self, body: str, **layout: str) -> Any:
-        return self._keep(widgets.HTML(html.frame(body), layout={"margin": "0", **layout}))
+    def _html(self, body: str = "") -> Any:
+        return self._keep(widgets.HTML(body, layout={"margin": "0"}))
 
-    def _button(self, label: str, tip: str, action: Callable[[], object], **more: Any) -> Any:
-        layout = {"width": "auto", "flex": "0 0 auto", **more.pop("layout", {})}
-        # ipywidgets sets both as text, never as markup.
-        button = widgets.Button(description=common.plain(label), tooltip=tip, layout=layout, **more)
-        button.on_click(lambda _: self._click(action))
-        return self._keep(button)
+    def _button(self) -> Any:
+        button = self._keep(widgets.Button(layout={"width": "auto", "flex": "0 0 auto"}))
+        button.on_click(self._clicked)
+        return button
 
-    def _row(self, children: Sequence[Any], **layout: str) -> Any:
-        return self._keep(widgets.HBox(children, layout={"align_items": "center", **layout}))
+    def draw(self) -> None:
+        history = self._story.history
+        self._actions.clear()
+        self._draw_buttons()
+        self._draw_other_fixes()
+        self._code.value = self._what_a_rerun_runs() if self._offers_a_rerun else ""
+        self._progress.value = bundles.progress(history)
+        self._tables.value = html.frame(html.tables(history.now))
+        details = html.details(history.first, history.now)
+        if not self._folds.children:
+            self._folds.children = [self._html() for _ in details]
+            self._folds.selected_index = None
+        for index, (title, body) in enumerate(details.items()):
+            self._folds.set_title(index, title)
+            self._folds.children[index].value = html.frame(body)
 
-    def _draw(self) -> None:
-        old, self._parts = self._parts, []
-        diagnosis = self._answer.diagnosis
-        children = self._actions()
-        if self._message:
-            children.append(self._html(f"<b>{html.safe(self._message)}</b>"))
-        children += [self._output, *self._table()]
-        children.append(self._html(html.inventory(diagnosis) + html.details(diagnosis)))
-        self._box.children = children
-        _close(old)
+    def _label(self, button: Any, action: Action | None) -> None:
+        button.layout.display = None if action else "none"
+        if action:
+            # ipywidgets sets both as text, never as markup.
+            button.description, button.tooltip = action.label, action.tip
+            self._actions[button] = action
 
-    def _actions(self) -> list[Any]:
-        diagnosis = self._answer.diagnosis
-        fix = None if diagnosis.ok else diagnosis.recommended
-        needs_restart = diagnosis.after_restart or any(applied.restart for applied in self._applied)
-        can_rerun = bool(self._source) and not needs_restart and bool(fix or self._applied)
-        buttons = list(self._main_buttons(fix, can_rerun))
-        rows = [self._row(buttons, flex_flow="row wrap")] if buttons else []
-        for other in diagnosis.live_fixes:
-            if other != fix and not other.restart:
-                button = self._button("Use this", other.code, partial(self._apply, other))
-                rows.append(
-                    self._row([button, self._html(html.safe(other.summary), margin="0 8px")])
-                )
-        return [*rows, self._what_a_rerun_runs()] if can_rerun else rows
+    def _draw_buttons(self) -> None:
+        actions = self._main_actions()
+        if any(actions) and not self._buttons:
+            self._bar.children = self._buttons = [self._button() for _ in actions]
+        first = next(filter(None, actions[:2]), None)
+        for button, action in zip(self._buttons, actions):
+            self._label(button, action)
+            button.button_style = "primary" if action is first and self._fix else ""
 
-    def _main_buttons(self, fix: StepFix | None, can_rerun: bool) -> Iterator[Any]:
-        waiting = self._answer.diagnosis.after_restart
-        if fix and not fix.restart:
-            if can_rerun:
-                both = partial(self._apply, fix, rerun=True)
-                yield self._button("Apply and re-run", fix.code, both, button_style="primary")
-            style = "" if can_rerun else "primary"
-            yield self._button("Apply", fix.code, partial(self._apply, fix), button_style=style)
-        elif can_rerun:
-            yield self._button("Re-run", self._source, self._rerun)
-        if self._applied:
-            yield self._button("Undo", "Revert the latest fix", self._undo)
-        if self._applied or waiting:
-            tip = "Apply it again whenever %load_ext ipy_cudadiag runs in this Python environment"
-            yield self._button("Remember", tip, lambda: self._remember(waiting))
+    @property
+    def _fix(self) -> StepFix | None:
+        now = self._story.now
+        fix = now.recommended if not now.ok or now.doubts else None
+        leads = any(finding.fixes[:1] == (fix,) for finding in now.findings)
+        return fix if fix and leads and not fix.restart else None
 
-    def _what_a_rerun_runs(self) -> Any:
-        lines = self._source.strip().split("\n")
-        first = f"<code>{html.safe(lines[0][:80])}</code>"
-        more = f" and {len(lines) - 1} more line{'s' * (len(lines) > 2)}" if lines[1:] else ""
-        summary = f"A re-run runs the whole cell that failed: {first}{more}"
-        return self._html(html.fold(summary, html.pre(lines)))
-
-    def _table(self) -> list[Any]:
-        diagnosis = self._answer.diagnosis
-        rows = [row for row in diagnosis.libraries if self._show_healthy or not row.healthy]
-        gutter = f"0 {_BUTTON_COLUMN} 0 0" if any(row.fix for row in rows) else "0"
-        parts = [self._html(html.header(), margin=gutter)] if rows else []
-        for fix, group in groupby(zip(rows, html.lines(rows)), lambda pair: pair[0].fix):
-            lines = [line for _, line in group]
-            if not fix or fix.restart:
-                parts.append(self._html("".join(lines), margin=gutter))
-                continue
-            label = "Preload" if fix.steps[0].action == "preload" else "Add folder"
-            layout = {"flex": f"0 0 {_BUTTON_COLUMN}", "margin": "1px 0"}
-            for line in lines:
-                action = partial(self._apply, fix)
-                button = self._button(label, fix.code, action, layout=layout)
-                parts.append(self._row([self._html(line, flex="1 1 0", min_width="0"), button]))
-        if folded := common.folded(diagnosis):
-            toggle = widgets.Checkbox(
-                self._show_healthy,
-                description=f"Show the {folded}",
-                indent=False,
-                layout={"width": "auto"},
-            )
-            toggle.observe(self._toggle, "value")
-            parts.append(self._keep(toggle))
-        return parts
-
-    def _toggle(self, change: Any) -> None:
-        self._show_healthy = change["new"]
-        self._draw()
-
-    def _click(self, action: Callable[[], object]) -> None:
-        for part in self._parts:
-            if isinstance(part, widgets.Button):
-                part.disabled = True
-        self._applied = [fix for fix in self._applied if fix in STATE.fixes]
-        try:
-            action()
-        except FixError as error:
-            self._message = str(error)
-        except Exception as fault:
-            self._message = f"That failed, through a fault of cudadiag's own ({fault!r:.200})."
-        finally:
-            self._draw()
-            self._verdict.update(bundles.verdict(self._answer.diagnosis, self._applied), raw=True)
-
-    def _update(self, answer: Answer) -> None:
-        STATE.last_answer = self._answer = answer
-
-    def _apply(self, fix: StepFix, rerun: bool = False) -> None:
-        changes.apply(fix)
-        if fix in STATE.fixes and fix not in self._applied:
-            self._applied.append(fix)
-        self._update(self._answer.again())
-        self._message = (
-            "Now run your code again." if self._answer.diagnosis.ok and self._source else ""
+    @property
+    def _offers_a_rerun(self) -> bool:
+        story = self._story
+        needs_restart = any(fix.restart for fix in story.to_remember)
+        return (
+            self._can_rerun and not needs_restart and bool(self._fix or story.history.has_changed)
         )
-        if rerun:
+
+    def _main_actions(self) -> list[Action | None]:
+        """One place for each button. None hides it."""
+        story, fix = self._story, self._fix
+        again = Action("Re-run", story.source, self._rerun)
+        if fix:
+            again = Action("Apply and re-run", fix.code, partial(self._apply_and_rerun, fix))
+        undoable = [applied for applied in story.applied if applied.can_be_undone]
+        keep = Action("Remember", "Apply this fix whenever the extension is loaded", story.remember)
+        if all(map(changes.is_remembered, story.to_remember)):
+            keep = Action("Forget", "Stop applying this fix after a restart", story.forget)
+        return [
+            again if self._offers_a_rerun else None,
+            Action("Apply", fix.code, partial(story.apply, fix)) if fix else None,
+            Action("Undo", "Revert this fix", partial(story.undo, undoable[-1]))
+            if undoable
+            else None,
+            keep if story.to_remember else None,
+        ]
+
+    def _other_fixes(self) -> dict[StepFix, tuple[str, str]]:
+        """The alternatives, and the parts of a fix that concern one row, with their words."""
+        now = self._story.now
+        found = {fix: ("Use this", fix.summary) for fix in now.live_fixes if fix != self._fix}
+        whole = [fix.steps for fix in now.live_fixes]
+        for row in now.libraries:
+            if row.fix and row.fix.steps not in whole:
+                label = "Preload" if row.fix.steps[0].loads else "Add folder"
+                found.setdefault(row.fix, (label, f"Only for {row.name}"))
+        return {fix: words for fix, words in found.items() if not fix.restart}
+
+    def _draw_other_fixes(self) -> None:
+        others = self._other_fixes()
+        while len(self._rows) < len(others):
+            row = widgets.HBox([self._button(), self._html()], layout={"align_items": "center"})
+            self._rows.append(self._keep(row))
+        for row, (fix, (label, words)) in zip(self._rows, others.items()):
+            self._label(row.children[0], Action(label, fix.code, partial(self._story.apply, fix)))
+            row.children[1].value = html.frame(f"&nbsp;{html.safe(words)}")
+        for row in self._rows[len(others) :]:
+            self._label(row.children[0], None)
+        self._others.children = self._rows[: len(others)]
+
+    def _what_a_rerun_runs(self) -> str:
+        lines = self._story.source.strip().split("\n")
+        summary = "A re-run runs the cell as it was when it failed, without your later edits"
+        return html.frame(html.fold(summary, html.pre(lines)))
+
+    def _clicked(self, button: Any) -> None:
+        if action := self._actions.get(button):
+            rerun.on_main_thread(self._kernel, partial(self._act, action))
+        if button not in self._actions and self._actions and hasattr(button, "focus"):
+            next(iter(self._actions)).focus()  # ipywidgets 8 and newer
+
+    def _act(self, action: Action) -> None:
+        story = self._story
+        try:
+            action.run()
+        except FixError as error:
+            story.message = str(error)
+        except KeyboardInterrupt:
+            story.message = "Interrupted."
+        except Exception as fault:
+            story.message = f"That failed, through a fault of cudadiag's own ({fault!r:.200})."
+        if not story.output:
+            self._output.outputs = ()
+        story.make_latest()
+        story.on_change()
+
+    def _apply_and_rerun(self, fix: StepFix) -> None:
+        # Unless another fix is now called for, the re-run shows whether anything is left.
+        if self._story.apply(fix) or not self._fix:
             self._rerun()
 
-    def _undo(self) -> None:
-        self._message = (
-            changes.undo_and_tell(self._applied.pop()) if self._applied else "Already undone."
-        )
-        self._update(self._answer.again())
-
-    def _remember(self, waiting: StepFix | None) -> None:
-        self._message = changes.remember(waiting)
-        self._message += " Restart the kernel, and run that line first." if waiting else ""
-
     def _rerun(self) -> None:
+        self._story.refresh()
+        self._story.message = "Running the cell again…"
+        self.draw()
         self._output.clear_output()
         with self._output:
-            succeeded, answers = self._run_again(self._source)
-        if answers:
-            self._update(answers[-1])
-        if succeeded:
-            remains = "The re-run finished, but a problem remains."
-            self._message = "The re-run succeeded." if self._answer.diagnosis.ok else remains
-        elif answers:
-            self._message = "The re-run failed; the report above is about that failure."
-        else:
-            self._message = "The re-run failed, with an error that is not about a library."
-
-
-def _close(parts: Sequence[Any]) -> None:
-    for part in parts:
-        for widget in (getattr(part, "style", None), part.layout, part):
-            if widget:
-                widget.close()
+            self._run_again(self._story)

@@ -20,7 +20,7 @@ WINDOWS = {
     11: _BAD_FILE,
     1114: LoadError("init"),
     998: LoadError("init"),
-    87: LoadError("bad-call"),
+    87: LoadError("blocked", "bad-call"),
     5: LoadError("blocked", "access"),
     32: LoadError("blocked", "locked"),
     206: LoadError("blocked", "long-path"),

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Iterable, NamedTuple
 
 from ..disk import numbers
-from .components import BUILTINS, COMPONENTS, CUPTI, NVRTC, Component
+from .components import BUILTINS, COMPONENTS, CUDNN, CUPTI, NVRTC, Component
 
 # The spans of toolkit versions that share file names. "11.2" stands for 11.2 to 11.8.
 EARLY_ERAS = ("9.0", "9.1", "9.2", "10.0")  # each file carries the toolkit's version
@@ -89,7 +89,9 @@ def number_in(component: Component, era: str, windows: bool) -> str:
 
 
 def file_name(stem: str, number: str, windows: bool) -> str:
-    return f"{stem}64_{number}.dll" if windows else f"lib{stem}.so.{number}"
+    stem = {"cublaslt": "cublasLt", "nvjitlink": "nvJitLink"}.get(stem, stem)
+    wide = "" if stem in ("nvJitLink", "nvfatbin") else "64"
+    return f"{stem}{wide}_{number}.dll" if windows else f"lib{stem}.so.{number}"
 
 
 def name_for(stem: str, cuda: str, windows: bool) -> str:
@@ -97,6 +99,19 @@ def name_for(stem: str, cuda: str, windows: bool) -> str:
     known = identify(f"lib{stem}.so")
     number = number_in(known.component, era_of(cuda), windows) if known else ""
     return file_name(stem, number, windows) if number else ""
+
+
+def on_the_other_system(name: str) -> str:
+    """The Linux name of a Windows library, or the reverse; "" if it is not known."""
+    if name.lower() in ("nvcuda.dll", "libcuda.so.1", "libcuda.so"):
+        return "libcuda.so.1" if name.lower().endswith(".dll") else "nvcuda.dll"
+    known = identify(name)
+    if not known or not (known.eras or known.component is CUDNN):
+        return ""
+    number = (
+        number_in(known.component, known.eras[-1], not known.windows) if known.eras else known.major
+    )
+    return file_name(known.stem, number, not known.windows) if number else ""
 
 
 def era_of(version: str) -> str:

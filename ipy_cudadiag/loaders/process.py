@@ -34,6 +34,7 @@ class Process:
     extension_suffixes: tuple[str, ...] = (".pyd", ".so")
     in_ipython: bool = False
     cached_toolkit: str | None = None  # the CUDA root that a build module chose at its import
+    fixed: tuple[Step, ...] = ()  # the changes that our own fixes have made
     # What a package that is not imported yet will do first: its steps, and the folders from
     # which it loads libraries itself, ahead of the search or after the search has failed.
     assumed_steps: tuple[Step, ...] = ()

@@ -11,13 +11,12 @@ STANDARD, ALTERED = 0x0, 0x8
 OWN_FOLDER, APP_FOLDER, USER_FOLDERS, SYSTEM_FOLDER, RESTRICTED = 0x100, 0x200, 0x400, 0x800, 0x1000
 
 # How a real load failed. "" means that it has not been tried.
-Outcome = Literal[
-    "", "not-found", "symbol", "bad-file", "init", "blocked", "bad-call", "too-old", "unknown"
-]
+Outcome = Literal["", "not-found", "symbol", "bad-file", "init", "blocked", "too-old", "unknown"]
 # Why the system blocked it.
 Refusal = Literal[
     "",
     "access",
+    "bad-call",
     "locked",
     "long-path",
     "memory",

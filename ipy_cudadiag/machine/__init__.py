@@ -7,6 +7,7 @@ import re
 import sys
 from dataclasses import replace
 from functools import cached_property
+from typing import Iterable
 
 from .. import loaders
 from ..binaries import Binary
@@ -14,7 +15,7 @@ from ..disk import Disk, numbers
 from ..knowledge import frameworks, nvidia
 from ..knowledge.frameworks import AS_HOST, HOST
 from ..loaders.process import Process
-from ..model import Place
+from ..model import Place, Step
 from . import builds, driver
 from .builds import Build, Builds
 from .copies import Copies, in_package
@@ -33,12 +34,12 @@ class Machine:
         self.builds = Builds(process, self.disk, self.packages)
 
     @classmethod
-    def here(cls) -> Machine:
-        """As this process sees it now."""
+    def here(cls, fixed: Iterable[Step] = ()) -> Machine:
+        """As this process sees it now. `fixed` is what our own fixes have changed."""
         module, _, attribute = AS_HOST.cached_toolkit.rpartition(".")
         settings = getattr(sys.modules.get(module), "__dict__", {})
         cached = (settings[attribute] or "") if attribute in settings else None
-        return cls(replace(loaders.current_process(), cached_toolkit=cached))
+        return cls(replace(loaders.current_process(), cached_toolkit=cached, fixed=tuple(fixed)))
 
     @cached_property
     def driver(self) -> Driver:
@@ -100,9 +101,9 @@ class Machine:
         if not binary:
             return ""
         if not self.windows and len(numbers(binary.version)) < 3 and "/nvidia/" in binary.path:
-            return next(
-                (owner.version for owner in self.packages.owners(binary.path)), binary.version
-            )
+            for owner in self.packages.owners(binary.path):
+                if owner.name.startswith("nvidia-"):
+                    return owner.version
         return binary.version
 
     def cuda_of(self, path: str) -> str:

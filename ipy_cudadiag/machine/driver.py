@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..disk import Disk, basename, numbers
 from ..loaders import loader_for
 from ..loaders.process import Process
-from ..loaders.request import RESTRICTED, LoadCall, LoadRequest
+from ..loaders.request import RESTRICTED, LoadCall
 from . import tools
 
 STUB_STATUS = 34
@@ -37,27 +37,36 @@ def is_stub(path: str) -> bool:
     return "stubs" in (basename(os.path.dirname(p)) for p in (path, os.path.realpath(path)))
 
 
-def query(process: Process, disk: Disk) -> Driver:
-    request = LoadRequest(LoadCall(library_name(process), RESTRICTED, retries_with_path=True))
-    match = loader_for(process, disk).load(request).root.match
+def find(process: Process, disk: Disk) -> Driver:
+    """What its file tells, without starting it."""
+    call = LoadCall(library_name(process), RESTRICTED, retries_with_path=True)
+    loader = loader_for(process, disk)
+    match = loader.already_loaded(loader.file_name(call.name)) or loader.peek(call)
     if not match.binary:
         return Driver()
     if match.defect:
         return Driver(match.path, trouble=f"the file {match.defect}")
     if is_stub(match.path):
         return Driver(match.path, status=STUB_STATUS)
+    return Driver(match.path, _release(match.binary.version, process))
+
+
+def query(process: Process, disk: Disk) -> Driver:
+    found = find(process, disk)
+    if not found.path or found.trouble or found.status:
+        return found
     import json
 
     probe = os.path.join(os.path.dirname(__file__), "driver_probe.py")
-    result = tools.run([process.python, "-I", "-S", probe, match.path])
+    result = tools.run([process.python, "-I", "-S", probe, found.path])
     last_line = result.output.strip().rpartition("\n")[2]
     try:
         answer = json.loads(last_line)
     except ValueError:
-        return Driver(match.path, trouble=last_line or f"it crashed (exit code {result.status})")
+        return found._replace(trouble=last_line or f"it crashed (exit code {result.status})")
     return Driver(
-        match.path,
-        _release(match.binary.version, process),
+        found.path,
+        found.version,
         (answer["cuda"] // 1000, answer["cuda"] % 1000 // 10) if answer["cuda"] else (),
         answer["status"],
         tuple(Gpu(name or "a GPU", tuple(capability)) for name, capability in answer["gpus"]),

@@ -95,6 +95,28 @@ class Packages:
             )
         return self._records[distribution]
 
+    def editable_folders(self, distribution: Distribution) -> list[str]:
+        """The folders that its .pth files put on sys.path."""
+        files = [top for top in self.record(distribution).tops if top.endswith(".pth")]
+        texts = (disk.read_text(os.path.join(distribution.site, file)) for file in files)
+        lines = [line.strip() for text in texts for line in text.splitlines()]
+        paths = [line for line in lines if line and not line.startswith(("#", "import"))]
+        return [os.path.normpath(os.path.join(distribution.site, path)) for path in paths]
+
+    def import_names(self, distribution: Distribution) -> list[str]:
+        """Its top-level packages and modules, also for an editable install."""
+        files = [
+            top for top in self.record(distribution).tops if not top.endswith(("-info", ".pth"))
+        ]
+        stated = disk.read_text(os.path.join(distribution.info, "top_level.txt")).split()
+        for folder in self.editable_folders(distribution) if not stated else ():
+            names = self._disk.listing(folder).values()
+            files += [
+                n for n in names if self.is_native(n) or self._disk.find(folder, n, "__init__.py")
+            ]
+        tops = {name.partition(".")[0] for name in (*files, *stated)} - {"bin"}
+        return sorted(name for name in tops if name.isidentifier() and not name.startswith("__"))
+
     def site_of(self, path: str) -> str:
         """The folder of packages that holds `path`, or ""."""
         sites = [site for site in self._process.sys_path if self._disk.inside(path, site)]

@@ -29,7 +29,8 @@ class Compiler(NamedTuple):
 def chosen_root(machine: Machine) -> tuple[str, str]:
     """The CUDA root and what chose it, in the order of the host's build tools. It may not exist."""
     process = machine.process
-    if process.cached_toolkit is not None:
+    # A CPU-only host caches "no toolkit" without looking for one.
+    if process.cached_toolkit is not None and not (machine.host and machine.host.gpu is False):
         return process.cached_toolkit, AS_HOST.cached_toolkit
     for variable in ("CUDA_HOME", "CUDA_PATH"):
         if process.environ.get(variable):

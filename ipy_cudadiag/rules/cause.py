@@ -21,6 +21,7 @@ class Reading(NamedTuple):
     cure: str = ""
     libraries: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
+    settle: str = ""  # the words after %cudadiag that would examine it on the machine
 
 
 class Checks(ABC):
@@ -29,6 +30,8 @@ class Checks(ABC):
     def __init__(self, machine: Machine, evidence: Evidence) -> None:
         self.machine = machine
         self.evidence = evidence
+        # Pasted text that names no file of this machine may come from any other.
+        self.is_uncertain = evidence.pasted and not evidence.paths
 
     @abstractmethod
     def package(self, name: str, needs_gpu: Severity = "error") -> Diagnosis:
@@ -65,5 +68,5 @@ class Cause(ABC):
         """What the message means, wherever it came from."""
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
-        """The fault on this machine that gives that message. None if none is found."""
+        """The fault on this machine that gives that very message. None if none is found."""
         return None

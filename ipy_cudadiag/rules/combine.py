@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
-from ..model import Code, Diagnosis, Finding, milder
+from ..model import Aside, Code, Diagnosis, Finding, milder
 
 
 def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
@@ -16,6 +16,7 @@ def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
         tuple(dict.fromkeys(search for part in parts for search in part.searches)),
         tuple(item for part in parts for item in part.inventory),
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        unchecked=tuple(dict.fromkeys(gap for part in parts for gap in part.unchecked)),
     )
 
 
@@ -28,3 +29,17 @@ def as_cause(found: Diagnosis, codes: Sequence[Code]) -> Diagnosis | None:
         for f in found.findings
     ]
     return found._replace(findings=tuple(findings)) if causes else None
+
+
+def aside(finding: Finding) -> Aside:
+    """The same warning, marked as one that does not stand in the way of an OK."""
+    return Aside(**vars(finding))
+
+
+def with_evidence(found: Diagnosis, *lines: str) -> Diagnosis:
+    """With these lines added to each error."""
+    findings = [
+        replace(f, evidence=(*f.evidence, *lines)) if f.severity == "error" else f
+        for f in found.findings
+    ]
+    return found._replace(findings=tuple(findings))

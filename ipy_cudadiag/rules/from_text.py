@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from ..model import Finding, Fix
-from ..words import shortened
+from ..words import capitalised, shortened
 from .cause import Reading
 
-_ELSEWHERE = Fix("For a sure answer, run %cudadiag in the kernel where it failed.")
+
+def quoted(line: str) -> str:
+    return f"The message was: {shortened(line)}"
 
 
-def finding(reading: Reading, line: str, elsewhere: bool, *more_evidence: str) -> Finding:
+def finding(reading: Reading, line: str, pasted: bool) -> Finding:
     fixes = [Fix(reading.cure)] if reading.cure else []
+    command = f"%cudadiag {reading.settle}".strip()
+    if pasted:
+        fixes.append(Fix("To be sure, run this in the kernel where it failed", command))
+    elif reading.settle:
+        fixes.append(Fix("To look further, run", command))
     return Finding(
         reading.code,
         "error",
-        f"From the text alone: {reading.meaning}",
+        f"From the text alone: {reading.meaning}" if pasted else capitalised(reading.meaning),
         libraries=reading.libraries,
-        evidence=[*reading.evidence, f"The message was: {shortened(line)}", *more_evidence],
-        fixes=[*fixes, _ELSEWHERE] if elsewhere else fixes,
+        evidence=[*reading.evidence, quoted(line)],
+        fixes=fixes,
     )

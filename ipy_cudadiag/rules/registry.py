@@ -14,7 +14,7 @@ from ..knowledge.messages import Message
 if TYPE_CHECKING:
     from .cause import Cause
 
-_FOLDERS = ("packages", "driver", "runtime", "build")
+_FOLDERS = ("packages", "driver", "runtime", "compiling")
 
 
 @lru_cache(maxsize=1)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Iterator, Sequence
 
+from ..disk import read_text
 from ..knowledge import nvidia
 from ..loaders.process import WindowsProcess
 from ..machine import Machine
-from ..model import Finding, Fix, Step
+from ..model import Aside, Finding, Fix, Step
 from ..words import listed
 from . import variables
 
@@ -23,9 +25,9 @@ def _off_path(machine: Machine, folders: Sequence[str]) -> list[str]:
     return [f for f in folders if disk.key(os.path.normpath(f)) not in path and disk.is_folder(f)]
 
 
-def _add(summary: str, folders: Sequence[str]) -> list[Fix]:
+def _add(machine: Machine, summary: str, folders: Sequence[str]) -> list[Fix]:
     steps = [Step("prepend-path", folder) for folder in reversed(folders)]
-    return [variables.setting(summary, steps, folders)] if steps else []
+    return [variables.setting(machine, summary, steps, folders)] if steps else []
 
 
 def _not_activated(machine: Machine) -> Finding | None:
@@ -36,7 +38,7 @@ def _not_activated(machine: Machine) -> Finding | None:
     ):
         return None
     folders = disk.glob_each(process.prefix, "Library/bin Scripts" if machine.windows else "bin")
-    return Finding(
+    return Aside(
         "bad-variable",
         "warning",
         "This kernel's conda environment was not activated, so it lacks settings that your "
@@ -45,21 +47,17 @@ def _not_activated(machine: Machine) -> Finding | None:
             f"The kernel runs in {process.prefix}; the active environment is {active or 'none'}."
         ],
         fixes=[
-            *_add("Put its folders on PATH", _off_path(machine, folders)),
+            *_add(machine, "Put its folders on PATH", _off_path(machine, folders)),
             Fix("Activate the environment in a terminal, and start Jupyter from there."),
         ],
     )
 
 
 def _other_pip(machine: Machine) -> Finding | None:
-    process, disk = machine.process, machine.disk
-    pip = machine.installs.program("pip")
-    if not pip or "shims" in pip:  # pyenv's shims decide later
+    process, pip = machine.process, machine.installs.program("pip")
+    if not pip or _may_be_ours(machine, pip):
         return None
-    in_user_base = process.user_base and disk.inside(pip, process.user_base)
-    if in_user_base or disk.same(os.path.dirname(os.path.dirname(pip)), process.prefix):
-        return None
-    return Finding(
+    return Aside(
         "bad-variable",
         "warning",
         "The pip on PATH belongs to another Python, so !pip install does not install into this "
@@ -67,6 +65,28 @@ def _other_pip(machine: Machine) -> Finding | None:
         evidence=[f"It is {pip}; this kernel runs {process.python}."],
         fixes=[Fix("In a notebook, write %pip install instead.")],
     )
+
+
+def _may_be_ours(machine: Machine, pip: str) -> bool:
+    process, disk = machine.process, machine.disk
+    if "shims" in pip or "WindowsApps" in pip:  # pyenv and the Microsoft Store decide later
+        return True
+    # A script names its Python in a line that starts with #!, and so does Windows's launcher.
+    if named := re.findall(r'#!"?([^"\r\n\0]*python[\w.]*)"?\s', read_text(pip)):
+        return _is_this_python(machine, named[-1])
+    homes = (process.prefix, os.path.join(process.prefix, "local"))
+    in_user_base = bool(process.user_base) and disk.inside(pip, process.user_base)
+    return in_user_base or any(disk.same(os.path.dirname(os.path.dirname(pip)), h) for h in homes)
+
+
+def _is_this_python(machine: Machine, python: str) -> bool:
+    process, folder = machine.process, os.path.dirname(python)
+    if not os.path.isabs(python) or " python" in python:  # it is looked for on PATH
+        return True
+    if process.prefix != process.base_prefix or os.path.exists(f"{folder}/../pyvenv.cfg"):
+        # Every virtual environment links to the same program, so only the folder tells.
+        return machine.disk.same(folder, os.path.dirname(process.python))
+    return machine.disk.same(python, process.python)
 
 
 def _stale_path(machine: Machine) -> Finding | None:
@@ -84,10 +104,10 @@ def _stale_path(machine: Machine) -> Finding | None:
         "Close and reopen the IDE or terminal that started Jupyter. Restarting only the kernel "
         "keeps the old PATH."
     )
-    return Finding(
+    return Aside(
         "bad-variable",
         "warning",
         "PATH was changed in Windows after this program started.",
         evidence=[f"This kernel does not have {listed(new)}."],
-        fixes=[restart, *_add("Or add the CUDA folders now", cuda)],
+        fixes=[restart, *_add(machine, "Add the CUDA folders now", cuda)],
     )

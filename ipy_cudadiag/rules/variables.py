@@ -11,7 +11,8 @@ from ..disk import numbers
 from ..knowledge import frameworks
 from ..machine import Machine
 from ..machine.installs import TOOLKIT_VARIABLES, Toolkit, root_of
-from ..model import Finding, Fix, Severity, Step, StepFix
+from ..model import Aside, Finding, Fix, Severity, Step, StepFix
+from .combine import aside
 
 _CUDNN_VARIABLES = re.compile(r"CUDNN_(PATH|HOME|ROOT|ROOT_DIR|INCLUDE_DIR|LIB_DIR|LIBRARY)")
 _TWINS = (("CUDA_HOME", "CUDA_PATH"), ("CUDNN_HOME", "CUDNN_PATH"))
@@ -42,14 +43,25 @@ def relevant(machine: Machine) -> list[tuple[str, str]]:
     return [(name, environ[name][:1000]) for name in names] + path
 
 
-def setting(summary: str, steps: Sequence[Step], files: Sequence[str] = ()) -> Fix:
+def setting(
+    machine: Machine, summary: str, steps: Sequence[Step], files: Sequence[str] = ()
+) -> Fix:
+    environ = machine.process.environ
     return StepFix(
-        summary, code.for_steps(steps), steps=tuple(steps), files=tuple(files), packages=("torch",)
+        summary,
+        code.for_steps(steps),
+        steps=tuple(steps),
+        files=tuple(files),
+        packages=("torch",),
+        corrects=tuple((s.name, environ.get(s.name, "")) for s in steps if s.action == "set"),
     )
 
 
 def best_toolkits(machine: Machine) -> list[Toolkit]:
-    """Those with a compiler first, then by how well they match torch, then newest first."""
+    """Those with a compiler first, then by how well they match torch, then newest first.
+
+    A folder whose version cannot be told holds only a link to nvcc or a wrapper, and is left out.
+    """
     torch = machine.host
     wanted = numbers(torch.cuda) if torch else ()
 
@@ -58,13 +70,11 @@ def best_toolkits(machine: Machine) -> list[Toolkit]:
         matching = [part == have for part, have in zip(wanted, version)]
         return bool(toolkit.nvcc), matching[:1] == [True], matching == [True, True], version
 
-    return sorted(machine.installs.toolkits, key=rank, reverse=True)
+    return sorted((t for t in machine.installs.toolkits if t.version), key=rank, reverse=True)
 
 
 def whereabouts(toolkits: Sequence[Toolkit]) -> tuple[str, ...]:
-    return tuple(
-        f"CUDA {t.version or '(unknown version)'} is installed in {t.root}." for t in toolkits[:3]
-    )
+    return tuple(f"CUDA {t.version} is installed in {t.root}." for t in toolkits[:3])
 
 
 def use_toolkit(machine: Machine, toolkit: Toolkit, also: str = "") -> Fix:
@@ -75,8 +85,12 @@ def use_toolkit(machine: Machine, toolkit: Toolkit, also: str = "") -> Fix:
     steps = [Step("set", toolkit.root, name) for name in names]
     if process.cached_toolkit is not None:
         steps.append(Step("set-attribute", toolkit.root, frameworks.AS_HOST.cached_toolkit))
-    title = f"CUDA {toolkit.version}" if toolkit.version else "the toolkit"
-    return setting(f"Use {title} in {toolkit.root}", steps, [toolkit.nvcc or toolkit.root])
+    return setting(
+        machine,
+        f"Use CUDA {toolkit.version} in {toolkit.root}",
+        steps,
+        [toolkit.nvcc or toolkit.root],
+    )
 
 
 def _fault(machine: Machine, name: str) -> str:
@@ -116,7 +130,7 @@ def check(machine: Machine, name: str, severity: Severity) -> Finding | None:
     meant = _meant(machine, name)
     evidence: tuple[str, ...] = ()
     fixes = [
-        setting(f"Set {name} to {folder}", [Step("set", folder, name)], [folder])
+        setting(machine, f"Set {name} to {folder}", [Step("set", folder, name)], [folder])
         for folder in meant
     ]
     if name in ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"):
@@ -125,7 +139,7 @@ def check(machine: Machine, name: str, severity: Severity) -> Finding | None:
         if named or not meant:
             fixes = [use_toolkit(machine, toolkit, name) for toolkit in named or toolkits]
             evidence = whereabouts(named or toolkits)
-    fixes = fixes[:3] or [setting(f"Unset {name}", [Step("set", "", name)])]
+    fixes = fixes[:3] or [setting(machine, f"Unset {name}", [Step("set", "", name)])]
     return Finding("bad-variable", severity, f"{name} {fault}.", evidence=evidence, fixes=fixes)
 
 
@@ -137,7 +151,7 @@ def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
         if ours and (finding := check(machine, name, "warning")):
             bad.add(name)
             if name != reported:
-                yield finding
+                yield aside(finding)
     for twins in _TWINS:
         values = [environ.get(name, "") for name in twins]
         if all(values) and not bad.intersection(twins) and not machine.disk.same(*values):
@@ -145,13 +159,16 @@ def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
 
 
 def _disagreement(machine: Machine, twins: Sequence[str], values: Sequence[str]) -> Finding:
-    fixes = [setting(f"Use {v} for both", [Step("set", v, n) for n in twins], [v]) for v in values]
+    fixes = [
+        setting(machine, f"Use {v} for both", [Step("set", v, n) for n in twins], [v])
+        for v in values
+    ]
     toolkits = [
         t for t in best_toolkits(machine) if any(machine.disk.same(t.root, v) for v in values)
     ]
     if "CUDA_HOME" in twins and toolkits:
         fixes = [use_toolkit(machine, toolkit) for toolkit in toolkits]
-    return Finding(
+    return Aside(
         "bad-variable",
         "warning",
         f"{twins[0]} and {twins[1]} name different folders, so tools will disagree.",

@@ -130,7 +130,7 @@ def _explains(repair: Repair, node: Node) -> bool:
         return bool(actual.defect)
     if error.outcome == "symbol":
         return _lacks_symbols(node, flaw)
-    if error.outcome in ("blocked", "bad-call"):
+    if error.outcome == "blocked":
         return error.refusal == "access" and bool(actual.binary and actual.binary.unreadable)
     return flaw is not None and flaw.kind in ("too-old", "old-runtime")
 

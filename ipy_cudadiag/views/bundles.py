@@ -1,19 +1,50 @@
-"""A report's two notebook outputs, each as HTML and as text."""
+"""A report's notebook outputs, each as HTML and as text."""
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import NamedTuple
 
-from ..model import Diagnosis, Fix
+from ..model import Diagnosis
 from . import html, text
 
+_BUTTONS = "The buttons work only in the kernel that made this report. Run the cell again for them."
 
-def verdict(diagnosis: Diagnosis, applied: Sequence[Fix]) -> dict[str, str]:
+
+class History(NamedTuple):
+    """What has happened since a report was shown."""
+
+    first: Diagnosis
+    now: Diagnosis
+    message: str = ""  # the result of the latest action
+    output: str = ""  # what the latest re-run printed
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self.now.applied) or self.now.findings != self.first.findings
+
+
+def verdict(diagnosis: Diagnosis) -> dict[str, str]:
+    return {"text/html": html.verdict(diagnosis), "text/plain": text.verdict(diagnosis, True)}
+
+
+def progress(history: History) -> str:
+    """The fixes that were applied, the verdict now, and the result of the latest action."""
+    now = html.verdict(history.now) if history.has_changed else ""
+    return now + (html.frame(f"<b>{html.safe(history.message)}</b>") if history.message else "")
+
+
+def record(history: History, css_class: str = "", had_buttons: bool = False) -> dict[str, str]:
+    """The evidence and what came of it, in order. It is what a saved notebook shows."""
+    page = html.evidence(history.first, history.now) + progress(history)
+    page += html.pre(history.output.split("\n")) if history.output else ""
+    page += html.faint(_BUTTONS) if had_buttons else ""
+    blocks = [
+        text.evidence(history.first),
+        text.verdict(history.now._replace(earlier=()), True) if history.has_changed else "",
+        history.message,
+        history.output,
+    ]
     return {
-        "text/html": html.verdict(diagnosis, applied),
-        "text/plain": text.verdict(diagnosis, True, applied),
+        "text/html": f'<div class="{css_class}">{page}</div>',
+        "text/plain": "\n\n".join(filter(None, blocks)),
     }
-
-
-def evidence(diagnosis: Diagnosis) -> dict[str, str]:
-    return {"text/html": html.evidence(diagnosis), "text/plain": text.evidence(diagnosis)}

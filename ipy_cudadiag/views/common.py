@@ -6,8 +6,9 @@ import unicodedata
 from typing import Sequence
 
 from ..model import HEALTHY, Diagnosis, Finding, Fix, Library, StepFix
+from ..words import continuing
 
-LABELS = {"error": "Problem", "warning": "Warning", "note": "Note"}
+_LABELS = {"error": "Problem", "warning": "Warning", "note": "Note"}
 LIBRARY_COLUMNS = ("Library", "Status", "Version", "Location")
 ITEM_COLUMNS = ("What", "Version", "Location", "Detail")
 MOST_PLACES = 40
@@ -27,21 +28,38 @@ def code_lines(fix: Fix) -> list[str]:
     return [plain(line) for line in fix.code.split("\n")] if fix.code else []
 
 
-def how_to_apply(diagnosis: Diagnosis, fix: Fix) -> str:
-    """The magic that applies a live fix; "" for any other fix."""
+def label(finding: Finding) -> str:
+    return "Cannot tell" if finding.code == "not-recognised" else _LABELS[finding.severity]
+
+
+def headline(diagnosis: Diagnosis) -> tuple[str, str] | None:
+    """The verdict's label and its sentence. None if the first finding is the verdict."""
+    if not diagnosis.ok:
+        return None
+    if diagnosis.verdict == "ok":
+        return "OK", diagnosis.all_clear
+    parts = [diagnosis.all_clear, *diagnosis.unchecked]
+    if doubts := diagnosis.doubts:
+        which = "warnings" if doubts[1:] else "warning"
+        parts.append(f"Your code may still fail; see the {which} below.")
+    return "Cannot tell", " ".join(filter(None, parts)) or "Nothing could be checked."
+
+
+def how_to_apply(fix: Fix) -> str:
+    """The magic that applies this live fix, whichever report is the latest; else ""."""
     if not isinstance(fix, StepFix) or not fix.live:
         return ""
-    if fix.restart:
-        return "%cudadiag remember"
-    if fix == diagnosis.recommended:
-        return "%cudadiag fix"
-    return f"%cudadiag fix {diagnosis.live_fixes.index(fix) + 1}"
+    return f"%cudadiag {'remember' if fix.restart else 'fix'} {fix.tag}"
 
 
-def title(fix: Fix) -> str:
-    if isinstance(fix, StepFix) and fix.live and fix.restart:
-        return "Restart the kernel, and run this before anything else:"
-    return fix.summary + (":" if fix.code else "")
+def title(fix: Fix, first: bool = True) -> str:
+    summary = fix.summary
+    if isinstance(fix, StepFix) and fix.live:
+        summary = (
+            "Restart the kernel, and run this before anything else" if fix.restart else summary
+        )
+        summary = summary if first else f"Or {continuing(summary)}"
+    return summary + (":" if fix.code else "")
 
 
 def unrepeated(diagnosis: Diagnosis) -> list[tuple[Finding, list[Fix]]]:

@@ -26,6 +26,7 @@ def to_dict(diagnosis: Diagnosis) -> dict[str, Any]:
     return {
         "schema_version": SCHEMA_VERSION,
         "ok": diagnosis.ok,
+        "verdict": diagnosis.verdict,
         "findings": list(map(_finding, diagnosis.findings)),
         "libraries": [
             {**dict(zip(_COLUMNS, row)), "loaded_later": row.later} for row in diagnosis.libraries

@@ -15,8 +15,16 @@ from . import common, markdown
 _BARS = {"error": "#d9453d", "warning": "#d98e04", "note": "#8a8a8a", "ok": "#2e9e5b"}
 _MONO = "font-family:var(--jp-code-font-family,monospace),monospace;font-size:12.5px"
 _RULE = "border-bottom:1px solid rgba(128,128,128,.25)"
-_WIDTHS = (36, 17, 11, 36)
 _SHORT = 36
+# Where a front end strips scripts, it strips the style too, and the button stays hidden.
+_COPY = (
+    "<style>button.cudadiag-copy[onclick]{display:block!important}</style>"
+    '<button class="cudadiag-copy" style="display:none;float:right;margin:4px;cursor:pointer" '
+    'onclick="getSelection().selectAllChildren(this.nextElementSibling);'
+    "const text=this.nextElementSibling.textContent;"
+    "navigator.clipboard?navigator.clipboard.writeText(text):document.execCommand('copy');"
+    "this.textContent='Copied'\">Copy</button>"
+)
 
 
 def safe(text: str) -> str:
@@ -29,10 +37,15 @@ def frame(body: str) -> str:
     return f'<div class="cudadiag tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
 
 
-def pre(lines: Iterable[str]) -> str:
+def pre(lines: Iterable[str], more_style: str = "") -> str:
     style = f"{_MONO};margin:4px 0;padding:6px 10px;white-space:pre-wrap;line-height:1.4"
     body = "\n".join(map(safe, lines))
-    return f'<pre style="{style};background-color:rgba(128,128,128,.13)">{body}</pre>'
+    return f'<pre style="{style};background-color:rgba(128,128,128,.13);{more_style}">{body}</pre>'
+
+
+def copyable(lines: Iterable[str]) -> str:
+    """Without the button, one click still selects all of it."""
+    return f"<div>{_COPY}{pre(lines, 'user-select:all;min-height:20px')}</div>"
 
 
 def fold(summary: str, body: str) -> str:
@@ -47,48 +60,57 @@ def box(kind: str, body: str) -> str:
     )
 
 
-def _fix(diagnosis: Diagnosis, fix: Fix, label: str = "") -> str:
-    body = f'<div style="margin-top:6px">{label}{safe(common.title(fix))}</div>'
-    body += pre(common.code_lines(fix)) if fix.code else ""
-    if magic := common.how_to_apply(diagnosis, fix):
-        body += (
-            '<div style="opacity:.75">No button? Paste that into a cell, or run '
-            f"<code>{magic}</code></div>"
-        )
+def _fix(fix: Fix, first: bool) -> str:
+    label = "<b>Fix:</b> " if first else ""
+    body = f'<div style="margin-top:6px">{label}{safe(common.title(fix, first))}</div>'
+    body += copyable(common.code_lines(fix)) if fix.code else ""
+    if magic := common.how_to_apply(fix):
+        body += faint(f"No button? Paste that into a cell, or run <code>{magic}</code>")
     return body
 
 
-def _finding(diagnosis: Diagnosis, finding: Finding, fixes: Sequence[Fix], first: bool) -> str:
-    head = f"<b>{common.LABELS[finding.severity]}:</b> {safe(finding.summary)}"
-    head += f' <span style="{_MONO};opacity:.65;white-space:nowrap">[{finding.code}]</span>'
+def faint(body: str) -> str:
+    return f'<div style="opacity:.75">{body}</div>'
+
+
+def _finding(finding: Finding, fixes: Sequence[Fix], leads: bool, doubt: bool) -> str:
+    head = f"<b>{common.label(finding)}:</b> {safe(finding.summary)}"
     body = "".join(f"<div>{safe(line)}</div>" for line in finding.evidence)
-    body += _fix(diagnosis, fixes[0], "<b>Fix:</b> ") if fixes else ""
+    body += _fix(fixes[0], first=True) if fixes else ""
     if fixes[1:]:
-        body += fold("Other ways", "".join(_fix(diagnosis, fix) for fix in fixes[1:]))
-    if body and not first and finding.severity != "error":
-        return box(finding.severity, fold(head, body))
-    return box(
-        finding.severity, f'<div style="font-size:{110 if first else 100}%">{head}</div>{body}'
-    )
+        body += fold("Other ways", "".join(_fix(fix, first=False) for fix in fixes[1:]))
+    colour = "note" if finding.code == "not-recognised" else finding.severity
+    if body and finding.severity != "error" and not doubt:
+        return box(colour, fold(head, body))
+    return box(colour, f'<div style="font-size:{110 if leads else 100}%">{head}</div>{body}')
 
 
-def verdict(diagnosis: Diagnosis, applied: Sequence[Fix] = ()) -> str:
+def verdict(diagnosis: Diagnosis) -> str:
     parts = [
-        box("ok", f"<b>Applied:</b> {safe(fix.summary)}{pre(common.code_lines(fix))}")
-        for fix in applied
+        box("note", f"<b>Applied:</b> {safe(fix.summary)}{pre(common.code_lines(fix))}")
+        for fix in diagnosis.applied
     ]
-    if diagnosis.ok:
-        parts.append(box("ok", f"<b>OK:</b> {safe(diagnosis.all_clear)}"))
+    if headline := common.headline(diagnosis):
+        colour = "ok" if diagnosis.verdict == "ok" else "note"
+        parts.append(box(colour, f"<b>{headline[0]}:</b> {safe(headline[1])}"))
+    doubts = diagnosis.doubts[:1] if diagnosis.ok else []
     for index, (finding, fixes) in enumerate(common.unrepeated(diagnosis)):
-        parts.append(_finding(diagnosis, finding, fixes, first=not index and not diagnosis.ok))
-    parts += [f'<div style="opacity:.75">{safe(note)}</div>' for note in diagnosis.notes]
-    return frame("".join(parts))
+        parts.append(_finding(finding, fixes, not index and not diagnosis.ok, finding in doubts))
+    return frame("".join(parts) + "".join(faint(safe(note)) for note in diagnosis.notes))
 
 
-def _line(cells: Sequence[str], widths: Sequence[int] = _WIDTHS, style: str = "") -> str:
-    cell = "display:inline-block;vertical-align:top;box-sizing:border-box;padding:3px 10px 3px 0"
-    body = "".join(f'<span style="{cell};width:{w}%">{c}</span>' for c, w in zip(cells, widths))
-    return f'<div style="{_RULE};{style}">{body}</div>'
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        body = ""
+        for column, cell in zip(columns, cells):
+            wrap = "white-space:nowrap" if column == "Version" else "overflow-wrap:break-word"
+            style = f"{_RULE};{wrap};text-align:left;vertical-align:top;padding:3px 10px 3px 0"
+            body += f'<{tag} style="{style}">{cell}</{tag}>'
+        return f'<tr style="background:none">{body}</tr>'
+
+    body = line(columns, "th") + "".join(line(row, "td") for row in rows)
+    style = "width:100%;table-layout:auto;border-collapse:collapse;font-size:inherit;margin:4px 0"
+    return f'<div style="overflow-x:auto"><table style="{style}">{body}</table></div>'
 
 
 def _path(path: str) -> str:
@@ -100,31 +122,26 @@ def _path(path: str) -> str:
     return f'<span style="{_MONO}" title="{escape(common.plain(path))}">{safe(short)}</span>'
 
 
-def header() -> str:
-    return _line(common.LIBRARY_COLUMNS, style="font-weight:bold")
-
-
-def lines(rows: Sequence[Library]) -> list[str]:
-    found = []
+def libraries(rows: Sequence[Library]) -> str:
+    cells = []
     for prefix, row in zip(common.tree(rows), rows):
-        name = f'<span style="{_MONO};white-space:pre-wrap">{prefix}{safe(row.name)}</span>'
+        name = f'<span style="{_MONO};white-space:pre">{prefix}{safe(row.name)}</span>'
         fine = row.healthy or row.status in (*HEALTHY, "blocked")
         status = safe(common.status(row)) if fine else f"<b>✗ {safe(common.status(row))}</b>"
-        found.append(_line((name, status, safe(row.version), _path(common.location(row)))))
-    return found
+        cells.append((name, status, safe(row.version), _path(common.location(row))))
+    return _table(common.LIBRARY_COLUMNS, cells) if rows else ""
 
 
-def inventory(diagnosis: Diagnosis) -> str:
-    widths = (24, 12, 32, 32)
-    rows = [
+def tables(diagnosis: Diagnosis) -> str:
+    """The faulty libraries, and the inventory."""
+    items = [
         (safe(i.name), safe(i.version), _path(i.path), safe(i.detail)) for i in diagnosis.inventory
     ]
-    head = _line(common.ITEM_COLUMNS, widths, "font-weight:bold")
-    return head + "".join(_line(row, widths) for row in rows) if rows else ""
+    faulty = libraries([row for row in diagnosis.libraries if not row.healthy])
+    return faulty + (_table(common.ITEM_COLUMNS, items) if items else "")
 
 
-def details(diagnosis: Diagnosis) -> str:
-    """Where the loader looked, and the report to share."""
+def _searches(diagnosis: Diagnosis) -> str:
     body = ""
     for title, places in diagnosis.searches:
         items = [
@@ -132,22 +149,30 @@ def details(diagnosis: Diagnosis) -> str:
             for place in places[: common.MOST_PLACES]
         ]
         more = len(places) - len(items)
-        body += f"<div>{safe(title)}:</div><ol>{''.join(items)}</ol>" + (
-            f"and {more:,} more" if more else ""
-        )
-    share = "<div>Copy this. Your user name, home folder and host name are hidden.</div>"
-    share += pre(markdown.render(diagnosis).split("\n"))
-    return (fold("Where the loader looked", body) if body else "") + fold(
-        "Report for a bug tracker", share
-    )
+        body += f"<div>{safe(title)}:</div><ol>{''.join(items)}</ol>"
+        body += f"and {more:,} more" if more else ""
+    return body
 
 
-def evidence(diagnosis: Diagnosis) -> str:
-    faulty = [row for row in diagnosis.libraries if not row.healthy]
-    body = header() + "".join(lines(faulty)) if faulty else ""
-    if folded := common.folded(diagnosis):
-        body += fold(f"Show the {folded}", header() + "".join(lines(diagnosis.libraries)))
-    return frame(body + inventory(diagnosis) + details(diagnosis))
+def _for_a_tracker(diagnosis: Diagnosis) -> str:
+    hidden = "Your user name, home folder, host name and what looks like a secret are hidden."
+    return f"<div>{hidden}</div>" + copyable(markdown.render(diagnosis).split("\n"))
+
+
+def details(diagnosis: Diagnosis, now: Diagnosis | None = None) -> dict[str, str]:
+    """What is folded away, by its title. `now` is the same question after a fix."""
+    every_library = libraries(diagnosis.libraries) if common.folded(diagnosis) else ""
+    parts = {
+        f"All {len(diagnosis.libraries)} libraries": every_library,
+        "Where the loader looked": _searches(diagnosis),
+        "Report for a bug tracker": _for_a_tracker(now or diagnosis),
+    }
+    return {title: body for title, body in parts.items() if body}
+
+
+def evidence(diagnosis: Diagnosis, now: Diagnosis | None = None) -> str:
+    folds = "".join(fold(title, body) for title, body in details(diagnosis, now).items())
+    return frame(tables(diagnosis) + folds)
 
 
 def render(diagnosis: Diagnosis) -> str:

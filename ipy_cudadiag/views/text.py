@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Iterator, Sequence
 
 from ..model import Diagnosis, Fix
 from . import common
@@ -22,20 +22,26 @@ def remembered(fixes: Sequence[tuple[Fix, str]]) -> str:
     return "\n\n".join(blocks) or "No fixes are remembered for this environment."
 
 
-def verdict(diagnosis: Diagnosis, magics: bool, applied: Sequence[Fix] = ()) -> str:
+def verdict(diagnosis: Diagnosis, magics: bool) -> str:
     """The causes and their fixes. `magics`: whether the reader can run %cudadiag."""
-    blocks = [described(fix, "Applied: ") for fix in applied]
-    blocks += [f"OK: {plain(diagnosis.all_clear)}"] if diagnosis.ok else []
+    blocks = [f"It was: {plain(finding.summary)}" for finding in diagnosis.earlier[:1]]
+    blocks += [described(fix, "Applied: ") for fix in diagnosis.applied]
+    if headline := common.headline(diagnosis):
+        blocks.append(plain(": ".join(headline)))
     for finding, fixes in common.unrepeated(diagnosis):
-        lines = [f"{common.LABELS[finding.severity]} [{finding.code}]: {plain(finding.summary)}"]
+        lines = [f"{common.label(finding)} [{finding.code}]: {plain(finding.summary)}"]
         lines += [f"  {plain(line)}" for line in finding.evidence]
-        for fix in fixes if finding.severity != "note" else ():
-            lines += ["", f"  {'Fix: ' if fix is fixes[0] else ''}{plain(common.title(fix))}"]
-            lines += [f"    {line}" for line in common.code_lines(fix)]
-            if magics and (magic := common.how_to_apply(diagnosis, fix)):
-                lines.append(f"  Paste that, or run: {magic}")
+        for index, fix in enumerate(fixes if finding.severity != "note" else ()):
+            lines += ["", *_fix(fix, not index, magics)]
         blocks.append("\n".join(lines))
     return "\n\n".join([*blocks, *map(plain, diagnosis.notes)])
+
+
+def _fix(fix: Fix, first: bool, magics: bool) -> Iterator[str]:
+    yield f"  {'Fix: ' if first else ''}{plain(common.title(fix, first))}"
+    yield from (f"    {line}" for line in common.code_lines(fix))
+    if magics and (magic := common.how_to_apply(fix)):
+        yield f"  Paste that, or run: {magic}"
 
 
 def _columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -76,5 +82,5 @@ def evidence(diagnosis: Diagnosis) -> str:
     return "\n\n".join(filter(None, [tables(diagnosis), _searches(diagnosis)]))
 
 
-def render(diagnosis: Diagnosis, magics: bool = False, applied: Sequence[Fix] = ()) -> str:
-    return f"{verdict(diagnosis, magics, applied)}\n\n{evidence(diagnosis)}".rstrip()
+def render(diagnosis: Diagnosis, magics: bool = False) -> str:
+    return f"{verdict(diagnosis, magics)}\n\n{evidence(diagnosis)}".rstrip()

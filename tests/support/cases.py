@@ -7,6 +7,7 @@ that its libraries are really compiled and its driver stand-in is really asked.
 import os
 import re
 import sys
+import types
 from pathlib import Path
 from typing import NamedTuple
 
@@ -164,6 +165,9 @@ def _distribution(world, name, options):
 
 
 def _process(world, values):
+    if values.pop("cached_toolkit", None) is not None:  # as "": it found none
+        builder = types.SimpleNamespace(CUDA_HOME=None)
+        world.monkeypatch.setitem(sys.modules, "torch.utils.cpp_extension", builder)
     for field, value in values.items():
         if field == "loaded":
             value = [*world.state["loaded"], *value]

@@ -48,7 +48,17 @@ class Kernel:
         self.client = self.manager.client()
         self.client.start_channels()
         self.client.wait_for_ready(120)
-        self.buttons = {}  # comm id -> label
+        self.widgets = {}  # comm id -> state
+
+    @property
+    def buttons(self):
+        """The labels of those that show, by comm id."""
+        return {
+            comm: state["description"]
+            for comm, state in self.widgets.items()
+            if state["_model_name"] == "ButtonModel"
+            if self.widgets[state["layout"][len("IPY_MODEL_") :]]["display"] != "none"
+        }
 
     def run(self, code):
         request = self.client.execute(code, stop_on_error=False)
@@ -81,13 +91,12 @@ class Kernel:
             if kind == "status" and content["execution_state"] == "idle":
                 if message["parent_header"].get("msg_id") == request:
                     return cell
-            elif (
-                kind == "comm_open"
-                and content["data"].get("state", {}).get("_model_name") == "ButtonModel"
-            ):
-                self.buttons[content["comm_id"]] = content["data"]["state"]["description"]
+            elif kind == "comm_open":
+                self.widgets[content["comm_id"]] = content["data"]["state"]
+            elif kind == "comm_msg":
+                self.widgets.get(content["comm_id"], {}).update(content["data"].get("state", {}))
             elif kind == "comm_close":
-                self.buttons.pop(content["comm_id"], None)
+                self.widgets.pop(content["comm_id"], None)
             elif kind == "stream":
                 cell.printed += content["text"]
             elif kind == "error":

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import wine_kernel
@@ -64,7 +65,7 @@ def write_notebook(path, *sources):
 
 
 @contextmanager
-def open_notebook(world, command, notebook, env=None, theme="Light", height=1000):
+def open_notebook(world, command, notebook, env=None, theme="Light", height=1000, width=1150):
     """Start `command`, which serves JupyterLab, and yield the page with its kernel ready."""
     from playwright.sync_api import sync_playwright
 
@@ -112,7 +113,8 @@ def open_notebook(world, command, notebook, env=None, theme="Light", height=1000
             time.sleep(0.2)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=_BROWSER, args=_QUIET)
-            page = browser.new_page(viewport={"width": 1150, "height": height})
+            page = browser.new_page(viewport={"width": width, "height": height})
+            page.context.grant_permissions(["clipboard-read", "clipboard-write"])
             page.set_default_timeout(90_000)
             page.goto(f"http://127.0.0.1:{port}/doc/tree/{notebook}?token={token}")
             page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
@@ -138,3 +140,30 @@ def run_cell(page, index):
     page.keyboard.press("Control+Enter")
     cell.locator(".jp-InputArea-prompt").filter(has_text=re.compile(r"\d")).wait_for()
     return cell
+
+
+def seen(element, text):
+    """Wait until the text shows. A report's static record is hidden while its widget is live."""
+    found = element.get_by_text(text).locator("visible=true").first
+    found.wait_for()
+    return found
+
+
+def click(element, label):
+    element.get_by_role("button", name=label, exact=True).click()
+
+
+def save(page, name):
+    with page.expect_response(lambda r: r.request.method == "PUT" and name in r.url):
+        page.keyboard.press("Control+s")
+
+
+def restart_kernel(page):
+    page.keyboard.press("Escape")
+    page.keyboard.type("00")
+    page.locator(".jp-Dialog .jp-mod-accept").click()
+
+
+def picture(element, name):
+    if folder := os.environ.get("IPY_CUDADIAG_SCREENSHOTS"):
+        element.screenshot(path=Path(folder) / f"{name}.png")

@@ -112,7 +112,8 @@ class World:
     def record(self, name, version, *folders, requires=(), installer="pip"):
         """Register the files under `folders` as a distribution."""
         info = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
-        files = [f for folder in folders for f in (self.site / folder).rglob("*") if f.is_file()]
+        tops = [self.site / folder for folder in folders]
+        files = [file for top in tops for file in (top, *top.rglob("*")) if file.is_file()]
         native.write(
             info / "RECORD", "".join(f"{f.relative_to(self.site).as_posix()},,\n" for f in files)
         )

@@ -27,7 +27,11 @@ class PartsDiffer(Cause):
         )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
-        return as_cause(checks.driver(), ["driver-missing"]) if checks.machine.driver.path else None
+        return (
+            as_cause(checks.driver(), ["driver-missing"])
+            if checks.machine.driver.status in (803, 804)
+            else None
+        )
 
 
 def unanswered(machine: Machine, severity: Severity) -> Finding:

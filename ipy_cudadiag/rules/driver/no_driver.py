@@ -6,19 +6,40 @@ from ...advice.nvidia import DOWNLOADS
 from ...evidence import Clue
 from ...knowledge.messages import Message
 from ...machine import Machine, driver
-from ...model import Diagnosis, Finding, Fix, Severity
+from ...model import Code, Diagnosis, Finding, Fix, Severity
 from ..cause import Cause, Checks, Reading
 from ..combine import as_cause
+
+_CODES: tuple[Code, ...] = ("driver-missing", "bad-file", "shadowed", "already-loaded")
 
 
 class NoDriver(Cause):
     messages = (
-        Message("Found no NVIDIA driver"),
-        Message("no CUDA-capable device is detected"),
-        Message("No CUDA GPUs are available"),
-        Message("CUDA driver is a stub library"),
+        Message("Found no NVIDIA driver", package="torch"),
         Message("is an NVIDIA driver library and can only be found"),
-        Message("CUDA driver library cannot be found"),
+        Message("CUDA driver library cannot be found", package="numba"),
+    )
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading(
+            "driver-missing",
+            "no NVIDIA driver was found.",
+            f"Install the NVIDIA driver ({DOWNLOADS['driver']}). A container needs --gpus all.",
+            settle="env",
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        if checks.is_uncertain and (checks.machine.driver.path or not checks.machine.gpu_builds()):
+            return None
+        return as_cause(checks.driver(), _CODES)
+
+
+class NoGpu(Cause):
+    messages = (
+        Message("no CUDA-capable device is detected"),
+        # With more words after it, it is a program's own remark.
+        Message("No CUDA GPUs are available", r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))"),
+        Message("CUDA driver is a stub library"),
         Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+"),
     )
 
@@ -27,13 +48,13 @@ class NoDriver(Cause):
             "driver-missing",
             "CUDA could not reach a GPU through the NVIDIA driver.",
             "Check that nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides no GPU.",
+            settle="env",
         )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
-        return as_cause(
-            checks.driver(),
-            ["driver-missing", "driver-too-old", "bad-file", "shadowed", "already-loaded"],
-        )
+        if checks.is_uncertain and not checks.machine.driver.path:
+            return None
+        return as_cause(checks.driver(), [*_CODES, "driver-too-old"])
 
 
 def finding(machine: Machine, who: str, severity: Severity, name: str = "") -> Finding:

@@ -20,7 +20,11 @@ from ..combine import as_cause
 class TooOld(Cause):
     messages = (
         Message("driver version is insufficient"),
-        Message("NVIDIA driver on your system is too old"),
+        Message(
+            "NVIDIA driver on your system is too old",
+            r"NVIDIA driver on your system is too old(?: \(found version (?P<version>\d{4,5})\))?",
+            package="torch",
+        ),
         Message("cudaErrorInsufficientDriver"),
     )
 
@@ -33,6 +37,13 @@ class TooOld(Cause):
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         found = checks.driver()
+        if checks.is_uncertain:
+            stated = int(clue.details.get("version", 0))
+            is_this_driver = not stated or checks.machine.driver.cuda == (
+                stated // 1000,
+                stated % 1000 // 10,
+            )
+            return as_cause(found, ["driver-too-old"]) if is_this_driver else None
         if not found.findings:
             return Diagnosis((finding(checks.machine, "This code", "", "error", None),))
         return as_cause(found, ["driver-too-old", "driver-missing"])

@@ -10,7 +10,7 @@ from ...knowledge import support
 from ...knowledge.messages import Message
 from ...machine import Machine
 from ...machine.builds import Build
-from ...model import Diagnosis, Finding, Fix, Severity, milder
+from ...model import Aside, Diagnosis, Finding, Fix, Severity, milder
 from ...words import dotted
 from ..cause import Cause, Checks, Reading
 from ..combine import as_cause
@@ -19,7 +19,7 @@ from ..combine import as_cause
 class UnsupportedGpu(Cause):
     messages = (
         Message("no kernel image is available"),
-        Message("is not compatible with the current PyTorch"),
+        Message("is not compatible with the current PyTorch installation"),
     )
 
     def read(self, clue: Clue) -> Reading:
@@ -37,20 +37,22 @@ def findings(
     machine: Machine, who: str, cuda: str, severity: Severity, build: Build | None
 ) -> Iterator[Finding]:
     span = support.gpu_range(numbers(cuda))
-    gpus = [gpu for gpu in machine.driver.gpus if gpu.capability[0]]
+    gpus = machine.driver.gpus
     if not span:
         return
     oldest, newest = span
     if build and numbers(build.cudnn) >= (9, 11):
         oldest = max(oldest, (7, 5))
     unsupported = [gpu for gpu in gpus if gpu.capability < oldest or gpu.capability[0] > newest]
-    if len(unsupported) < len(gpus):  # another GPU will do
+    another_will_do = len(unsupported) < len(gpus)
+    if another_will_do:
         severity = milder(severity, "warning")
     # With PTX in the build, the driver may compile it for a new GPU, slowly.
     if_too_new = severity if build and not build.framework.has_ptx else milder(severity, "warning")
+    kind = Aside if another_will_do else Finding
     for name, capability in dict.fromkeys(unsupported):
         is_old = capability < oldest
-        yield Finding(
+        yield kind(
             "gpu-unsupported",
             severity if is_old else if_too_new,
             f"The GPU, {name}, is too {'old' if is_old else 'new'} for the CUDA {cuda} that {who} "

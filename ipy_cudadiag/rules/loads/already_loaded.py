@@ -14,6 +14,8 @@ from . import copies, cures, too_old
 
 
 def finding(repair: Repair, node: Node, severity: Severity, retry: Retry) -> Finding:
+    if any(step.loads and step.value == node.actual.path for step in repair.process.fixed):
+        return _by_our_fix(repair, node, severity)
     bringer = origins.bringer(repair.machine, node.actual.path)
     who = "Earlier code" if bringer is None else bringer or "The kernel itself"
     by_a_cell = bringer != ""
@@ -44,12 +46,24 @@ def finding(repair: Repair, node: Node, severity: Severity, retry: Retry) -> Fin
     )
 
 
+def _by_our_fix(repair: Repair, node: Node, severity: Severity) -> Finding:
+    cure = "If that fix is remembered, drop it with %cudadiag forget. Then restart the kernel."
+    return Finding(
+        "already-loaded",
+        severity,
+        f"An earlier fix by cudadiag loaded a copy of {node.name} that does not suit this load.",
+        libraries=[node.name],
+        evidence=copies.comparison(repair, node),
+        fixes=[Fix(cure)],
+    )
+
+
 def _other_order(repair: Repair, node: Node, retry: Retry, bringer: str | None) -> list[Fix]:
     owner = repair.machine.packages.package_of(node.load.root.match.path)
     package = next(iter(retry.purge), owner).partition(".")[0]
     if (
         not package.isidentifier()
-        or package == bringer
+        or package in (bringer, "nvidia")
         or not plan.loads_without(repair, node.actual.path)
     ):
         return []

@@ -20,6 +20,7 @@ from ...model import (
 from ...solver import plan
 from ...solver.faults import CURED_BY_A_COPY, Faults
 from ...solver.solution import Solution, solve
+from ..combine import aside
 from ..driver import no_driver
 from ..packages import other_torch, overwritten
 from ..retry import NO_RETRY, Retry
@@ -80,7 +81,9 @@ class _Analysis:
             nodes = [node for node in causes if self._faults.severity(node) == severity]
             of_packages, nodes = self._package_causes(nodes, severity)
             yield from of_packages
-            yield from self._library_causes(nodes, severity)
+            optional = all(node.policy.optional for node in nodes)
+            for finding in self._library_causes(nodes, severity):
+                yield aside(finding) if optional else finding
         yield from self._bystanders()
 
     def _package_causes(

@@ -19,6 +19,11 @@ REFUSALS: dict[Refusal, Words] = {
         "Windows denied access to {} or a file that it needs.",
         "Check the file's permissions and your antivirus, or reinstall the package as this user.",
     ),
+    "bad-call": Words(
+        "Windows refused the way in which {} was asked for (error 87), and looked for no file.",
+        "Give the library's full path: some winmode values refuse any other. If a package made "
+        "the call, upgrade that package.",
+    ),
     "locked": Words(
         "another program has locked {} or a file that it needs.",
         "Wait for it to finish, then try again.",

@@ -48,7 +48,9 @@ def trouble(repair: Repair, node: Node) -> str:
 def comparison(repair: Repair, node: Node) -> list[str]:
     machine, used = repair.machine, node.actual
     lines = [f"The copy in use, {_copy(machine, used)}, {trouble(repair, node)}."]
-    if not used.loaded and not node.by_path:
+    if any(step.value == used.folder for step in repair.process.fixed):
+        lines.append("An earlier fix by cudadiag added its folder. %cudadiag undo takes that back.")
+    elif not used.loaded and not node.by_path:
         lines.append(f"It wins because it is found through {used.rule}.")
     if node.original is not None:
         lines.append(f"The right copy is {_copy(machine, node.match)}.")

@@ -80,7 +80,7 @@ def _alternative(solution: Solution, first: Repair, retry: Retry) -> Fix:
     fix = of_steps(solution.repair, solution.steps, retry)
     taken = {node.match.folder for node in first.replaced}
     folders = [n.match.folder for n in solution.repair.replaced if n.match.folder not in taken]
-    return replace(fix, summary=f"Or use the install in {listed(folders, 2)}") if folders else fix
+    return replace(fix, summary=f"Use the install in {listed(folders, 2)}") if folders else fix
 
 
 def _lasting(repair: Repair, only_way: bool) -> Iterator[Fix]:

@@ -98,8 +98,6 @@ def _unexplained(load: Load, resolves: bool, evidence: list[str]) -> Finding:
             f"This Windows does not list {listed(unknown)}. Such names are parts of Windows, not "
             "files to download; the library may need a newer Windows."
         )
-    if request.error.outcome == "bad-call":
-        evidence.append("Windows refused the call itself: some winmode values need a full path.")
     cure = Fix(
         "If you changed something since, run the code again. Otherwise restart the kernel, "
         "and if it still fails, share this report."

@@ -3,19 +3,51 @@
 from __future__ import annotations
 
 import re
+from typing import Iterator, Sequence
 
 from ...disk import basename
 from ...evidence import FailedLoad
 from ...knowledge import frameworks, nvidia, runtimes
+from ...words import listed
 from ..cause import Reading
 from . import blocked
 
 _ABSENT = "could not be loaded: it is not installed, or not where the load looks."
 
 
+def read_all(loads: Sequence[FailedLoad]) -> Iterator[tuple[Reading, FailedLoad]]:
+    """NVIDIA's libraries that were not found share one reading, and one CUDA version."""
+    together = [load for load in loads if _is_absent_nvidia(load)]
+    if len(together) > 1:
+        yield _several([_file(load) for load in together]), together[0]
+    yield from ((read(load), load) for load in loads if len(together) < 2 or load not in together)
+
+
+def _file(load: FailedLoad) -> str:
+    return load.request.error.culprit or load.module or basename(load.request.name)
+
+
+def _is_absent_nvidia(load: FailedLoad) -> bool:
+    return load.request.error.outcome == "not-found" and nvidia.identify(_file(load)) is not None
+
+
+def _several(files: Sequence[str]) -> Reading:
+    known = [each for each in map(nvidia.identify, files) if each]
+    cuda = nvidia.describe(nvidia.built_for(files))
+    products = listed(cuda if k.component.product == "CUDA" else k.product_title for k in known)
+    return Reading(
+        "missing",
+        f"{len(files)} libraries of {products} could not be loaded: they are not installed, or not "
+        "where the load looks.",
+        f"Install {products}, unless the machine has them.",
+        tuple(files),
+        (f"They are {listed(files, 12)}.",),
+    )
+
+
 def read(load: FailedLoad) -> Reading:
     error = load.request.error
-    file = error.culprit or load.module or basename(load.request.name)
+    file = _file(load)
     name, culprits = file or "a DLL", (file,) if file else ()
     if error.refusal:
         what, cure = blocked.REFUSALS[error.refusal]
@@ -31,6 +63,8 @@ def read(load: FailedLoad) -> Reading:
         return Reading("bad-file", meaning, libraries=culprits)
     if error.outcome == "symbol":
         return _symbol(error.message, name)
+    if error.outcome == "unknown" and error.code:
+        return Reading("unexplained", f"{name} failed to load, with Windows error {error.code}.")
     return _not_found(load, name)
 
 
@@ -57,7 +91,7 @@ def _provider(message: str, name: str) -> str:
     """The library that lacks a symbol, if the message names it."""
     if versioned := re.search(r", version (lib\S+\.so[\d.]*)", message):
         return versioned[1]
-    return name if re.search(": version |^Could not load symbol", message) else ""
+    return name if re.search(": version |Could not load symbol", message) else ""
 
 
 def _not_found(load: FailedLoad, name: str) -> Reading:
@@ -70,7 +104,7 @@ def _not_found(load: FailedLoad, name: str) -> Reading:
         if known.component.product == "CUDA":  # with several names, any version would have done
             product = nvidia.describe(() if load.alternatives else known.eras)
         subject = known.component.title if load.alternatives else name
-        cure = f"Install {product} on that machine, unless it has it."
+        cure = f"Install {product}, unless the machine has it."
         return Reading("missing", f"{subject}, part of {product}, {_ABSENT}", cure, (name,))
     if runtime := runtimes.identify(name):
         evidence = (f"It is {runtime.what}.",)

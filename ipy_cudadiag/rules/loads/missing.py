@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from ...advice import code
 from ...advice import nvidia as nvidia_advice
 from ...advice import packages as package_advice
 from ...knowledge import nvidia, runtimes
 from ...loaders.walk import Node
 from ...machine import Machine
+from ...machine.packages import NATIVE
 from ...model import Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import listed
@@ -20,6 +22,9 @@ def findings(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Itera
     """One finding for each cure."""
     groups: dict[object, list[Node]] = {}
     for node in nodes:
+        if not node.asker and NATIVE.search(node.name) and not repair.machine.is_native(node.name):
+            yield _other_system(repair.machine, node.name, severity)
+            continue
         is_nvidias = nvidia.identify(node.name) is not None
         runtime = None if node.by_path else _runtime(repair.machine, node)
         groups.setdefault((node.by_path, is_nvidias and not node.by_path, runtime), []).append(node)
@@ -31,6 +36,17 @@ def _runtime(machine: Machine, node: Node) -> runtimes.Runtime | None:
     runtime = runtimes.identify(node.name)
     owners = machine.packages.owners(node.asker.match.path) if runtime and node.asker else []
     return runtimes.identify(node.name, owners[0].pin) if owners else runtime
+
+
+def _other_system(machine: Machine, name: str, severity: Severity) -> Finding:
+    here, there = ("Windows", "Linux") if machine.windows else ("Linux", "Windows")
+    cure = Fix(f"Use the library's {here} name, and the {here} build of what asks for it.")
+    if own := nvidia.on_the_other_system(name):
+        cure = Fix(
+            f"Ask for it by its {here} name", f"import ctypes\nctypes.CDLL({code.literal(own)})"
+        )
+    summary = f"{name} is a {there} name for a library, and this Python runs on {here}."
+    return Finding("missing", severity, summary, libraries=[name], fixes=[cure])
 
 
 def _no_such_file(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:

@@ -30,6 +30,6 @@ def finding(build: Build, severity: Severity, who: str = "") -> Finding:
     fixes = [Fix(build.framework.gpu_advice)]
     if who:
         summary = f"{who} needs a CUDA build of {build.name}, but {build.title} is CPU-only."
-        fixes.append(Fix(f"Or use a CPU build of {who}."))
+        fixes.append(Fix("Or build or install it for the CPU alone."))
     evidence = ["Installing CUDA or a driver does not change that."]
     return Finding("cpu-only-build", severity, summary, evidence=evidence, fixes=fixes)

@@ -29,12 +29,14 @@ class GpuPartFailed(Cause):
     def read(self, clue: Clue) -> Reading:
         if not clue.package:
             meaning = "a CUDA library failed to load, and the text does not say which."
-            return Reading("unexplained", meaning, "Run %cudadiag env there.")
+            return Reading("unexplained", meaning, settle="env")
         meaning = f"{clue.package} could not load its GPU support."
-        return Reading("unexplained", meaning, f"Run %cudadiag check {clue.package} there.")
+        return Reading("unexplained", meaning, settle=f"check {clue.package}")
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         machine = checks.machine
+        if checks.is_uncertain and not clue.package:
+            return None
         names = (
             [clue.package] if clue.package else [b.framework.module for b in machine.gpu_builds()]
         )

@@ -12,7 +12,7 @@ from ...advice.install import Install
 from ...disk import basename, os_path
 from ...machine import Machine
 from ...machine.packages import Distribution
-from ...model import Finding, Severity, milder
+from ...model import Finding, Fix, Severity, milder
 from ...words import listed
 
 
@@ -76,3 +76,23 @@ def lost(machine: Machine, names: set[str], severity: Severity) -> Iterator[Find
     for finding in incomplete(machine, owners, severity):
         if names.intersection(map(key, finding.libraries)):
             yield finding
+
+
+def emptied(machine: Machine, distribution: Distribution) -> Finding | None:
+    """For a distribution that is still listed, although none of its packages is there."""
+    packages, name = machine.packages, distribution.name
+    sources = packages.editable_folders(distribution)
+    if sources and not any(map(machine.disk.is_folder, sources)):
+        summary = f"{name} was installed from the folder {sources[0]}, which is gone."
+        fixes = [Fix("Install it again from where its source is now, with pip install -e.")]
+        return Finding("package-conflict", "error", summary, fixes=fixes)
+    tops = packages.import_names(distribution)
+    if not tops or sources or any(map(packages.locate, tops)):
+        return None
+    return Finding(
+        "package-conflict",
+        "error",
+        f"{name} is listed as installed, but its files are gone.",
+        evidence=[f"It installed {listed(tops)} in {distribution.site}."],
+        fixes=package_advice.reinstall_distribution(machine, distribution),
+    )

@@ -9,9 +9,9 @@ from ...machine.builds import Build
 from ...model import Diagnosis, Finding, Item
 from ...words import shortened
 from .. import variables
-from ..build import compiler, headers, other_cuda, toolkit
-from ..build import cudnn as cudnn_rule
 from ..combine import merge
+from ..compiling import compiler, headers, other_cuda, toolkit
+from ..compiling import cudnn as cudnn_rule
 from ..packages import cpu_only
 
 
@@ -53,7 +53,7 @@ def _toolkit_findings(
     machine: Machine, chosen: toolkit.Choice, lacked_headers: bool
 ) -> Iterator[Finding]:
     if machine.host and machine.host.gpu is False:
-        yield cpu_only.finding(machine.host, "warning", "A CUDA extension for torch")
+        yield cpu_only.finding(machine.host, "error", "A CUDA extension for torch")
     fault = toolkit.finding(machine, chosen) or other_cuda.finding(machine, chosen)
     if fault:
         yield fault

@@ -50,14 +50,19 @@ def _path(machine: Machine, path: str) -> Diagnosis:
 
 def _distribution(machine: Machine, distribution: Distribution) -> Diagnosis:
     record = machine.packages.record(distribution)
-    tops = {top.partition(".")[0] for top in record.tops if "-info" not in top}
-    tops -= {"", "bin", "__pycache__"}
-    if "nvidia" in tops or not tops:  # only libraries, in a folder that many wheels share
+    if lost := overwritten.emptied(machine, distribution):
+        return Diagnosis((lost,))
+    tops = machine.packages.import_names(distribution)
+    if record.natives and ("nvidia" in tops or not tops):  # libraries, and nothing to import
         requests = [LoadRequest.of(path) for path in record.natives if machine.is_native(path)]
         found = analysis.diagnose(machine, machine.process, requests)
         all_clear = f"The libraries of {distribution.name} will load by their full paths."
         return found._replace(all_clear=all_clear)
-    return merge([package(machine, top) for top in sorted(tops) if machine.packages.locate(top)])
+    parts = [package(machine, top) for top in tops if machine.packages.locate(top)]
+    # Its pure-Python packages leave nothing open, if it has a native one to judge it by.
+    parts = [part for part in parts if part.all_clear or part.findings] or parts[:1]
+    nothing = f"No package of {distribution.name} that this Python could import was found."
+    return merge(parts) if parts else Diagnosis(unchecked=(nothing,))
 
 
 def _library(machine: Machine, name: str) -> Diagnosis:
@@ -87,13 +92,12 @@ def package(
         theirs = PackageLoads(machine, basename(folder)).requests()
         requests += [request.made_by(loads.top) for request in theirs]
     found = analysis.diagnose(machine, loads.prepare(machine.process, requests), requests, retry)
-    all_clear = (
-        f"The native libraries of {name} will load."
-        if requests
-        else f"No native library was found that importing {name} would load itself."
-    )
-    extra = list(_package_findings(machine, loads, found, needs_gpu))
-    return merge([found._replace(all_clear=all_clear)], *extra)
+    if requests:
+        found = found._replace(all_clear=f"The native libraries of {name} will load.")
+    else:
+        gap = f"{name} has no native library, and the packages that it uses were not checked."
+        found = found._replace(unchecked=(gap,))
+    return merge([found], *_package_findings(machine, loads, found, needs_gpu))
 
 
 def _package_findings(

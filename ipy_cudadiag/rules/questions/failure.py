@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from typing import Iterator, Sequence
 
 from ...disk import basename
@@ -11,13 +13,14 @@ from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
-from ...model import Code, Diagnosis, Finding
+from ...model import Code, Diagnosis, Finding, Fix
 from ...solver import locate
+from ...words import shortened
 from .. import driver, from_text, registry, retry
 from ..cause import Cause
-from ..combine import as_cause, merge
+from ..combine import as_cause, merge, with_evidence
 from ..loads import analysis
-from ..loads.from_text import read as read_load
+from ..loads.from_text import read_all as read_loads
 from . import check, crash
 from .checks import MachineChecks
 
@@ -27,13 +30,9 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     foreign = evidence.pasted and _is_foreign(machine, evidence)
     parts = _of_loads(machine, evidence, foreign)
     for cause, clue in _causes(evidence):
-        if cause.vague and not all(part.ok for part in parts):
-            continue
-        if found := None if foreign else cause.confirm(clue, MachineChecks(machine, evidence)):
-            parts.append(found)
-        elif not evidence.since_fixed:
-            finding = from_text.finding(cause.read(clue), clue.line, evidence.pasted)
-            parts.append(Diagnosis((finding,)))
+        if not cause.vague or all(part.ok for part in parts):
+            found = None if foreign else _confirmed(cause, clue, MachineChecks(machine, evidence))
+            parts.append(found or _by_its_text(cause, clue, evidence))
     if not parts:
         parts += filter(None, [_hidden_cause(machine, evidence)])
     if evidence.since_fixed:
@@ -41,6 +40,21 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     if evidence.death and all(part.ok for part in parts):
         return crash.diagnose(machine, evidence.death)
     return merge(parts) if parts else None
+
+
+def not_understood(evidence: Evidence) -> Diagnosis:
+    """For an exception in which nothing was recognised."""
+    error = shortened(evidence.error, 200)
+    if re.search(r"cuda|cudnn|gpu|nvidia|\bdll\b|\.so\b|driver", evidence.error, re.IGNORECASE):
+        summary = f"This error was not understood: {error}"
+        cure = Fix("To see whether this Python can use the GPU at all, run", "%cudadiag env")
+    else:
+        summary = f"This error is not about a native library or the GPU: {error}"
+        cure = Fix(
+            "If other code failed to load a library, run that code again. If a package runs on "
+            "the CPU without an error, run %cudadiag env."
+        )
+    return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))
 
 
 def _causes(evidence: Evidence) -> list[tuple[Cause, Clue]]:
@@ -57,40 +71,78 @@ def _is_foreign(machine: Machine, evidence: Evidence) -> bool:
     return bool(evidence.paths) and not any(locate.exists_here(machine, p) for p in evidence.paths)
 
 
-def _unconfirmed(load: FailedLoad, why: str) -> Finding:
-    return from_text.finding(read_load(load), load.request.error.message, True, why)
+def _confirmed(cause: Cause, clue: Clue, checks: MachineChecks) -> Diagnosis | None:
+    if checks.is_uncertain and clue.package and not checks.machine.packages.locate(clue.package):
+        return None
+    found = cause.confirm(clue, checks)
+    return _with_source(found, clue.line, clue.printed, checks.evidence) if found else None
+
+
+def _by_its_text(cause: Cause, clue: Clue, evidence: Evidence) -> Diagnosis:
+    if evidence.since_fixed:
+        return Diagnosis()
+    finding = from_text.finding(cause.read(clue), clue.line, evidence.pasted)
+    went_on = cause.vague and clue.printed and not evidence.error and not evidence.death
+    return Diagnosis((replace(finding, severity="warning") if went_on else finding,))
+
+
+def _with_source(found: Diagnosis, line: str, printed: bool, evidence: Evidence) -> Diagnosis:
+    """An exception stands above its report. A line of output is quoted."""
+    if evidence.pasted:
+        here = "This machine would give that very error, so this report is about this machine."
+        return with_evidence(found, from_text.quoted(line), here)
+    return with_evidence(found, from_text.quoted(line)) if printed else found
+
+
+def _unconfirmed(loads: Sequence[FailedLoad], evidence: Evidence) -> Diagnosis:
+    return Diagnosis(
+        tuple(
+            from_text.finding(reading, load.request.error.message, evidence.pasted)
+            for reading, load in read_loads(loads)
+        )
+    )
 
 
 def _of_loads(machine: Machine, evidence: Evidence, foreign: bool) -> list[Diagnosis]:
-    here, elsewhere = [], []
+    here, elsewhere = {}, []
     for load in evidence.loads:
         if request := None if foreign else locate.request_for(machine, load, evidence):
             if evidence.since_fixed:
                 request = request._replace(error=request.error._replace(outcome=""))
-            here.append(load._replace(request=request, module=""))
+            here[load] = request
         else:
-            why = "It does not match this machine, so no file was examined."
-            elsewhere.append(Diagnosis((_unconfirmed(load, why),)))
-    return [_examine(machine, here, evidence), *elsewhere] if here else elsewhere
+            elsewhere.append(load)
+    found = _examine(machine, list(here.values()), evidence) if here else None
+    if not found:
+        return [_unconfirmed(evidence.loads, evidence)] if evidence.loads else []
+    first = next(iter(here))
+    found = _with_source(found, first.request.error.message, first.printed, evidence)
+    return [found, _unconfirmed(elsewhere, evidence)]
 
 
-def _examine(machine: Machine, loads: list[FailedLoad], evidence: Evidence) -> Diagnosis:
-    failed = [load.request for load in loads]
+def _examine(machine: Machine, failed: list[LoadRequest], evidence: Evidence) -> Diagnosis | None:
+    """None for pasted text about a failure that this machine would not give."""
     packages = sorted({machine.packages.package_of(request.name) for request in failed} - {""})
+    requests = locate.with_siblings(machine, failed)
     found = analysis.diagnose(
         machine,
         _process_at_the_time(machine, packages, failed, evidence),
-        locate.with_siblings(machine, failed),
+        requests,
         retry.after(evidence, any(request.policy.final for request in failed)),
     )
     found = found._replace(all_clear=_all_clear(failed, evidence))
-    if evidence.pasted and not evidence.since_fixed:  # it may well come from another machine
+    if evidence.pasted and not evidence.since_fixed:
         found = found._replace(findings=tuple(f for f in found.findings if f.code != "unexplained"))
-        if found.ok:
-            why = "Nothing on this machine would make the load fail in that way."
-            return Diagnosis(tuple(_unconfirmed(load, why) for load in loads))
+        if found.ok or not (evidence.paths or _is_in_use_here(requests, found)):
+            return None
     # After its import, a framework loads a library in order to use the GPU. Say if it cannot.
     return found if evidence.importing else merge([found], *_driver_warnings(machine, packages))
+
+
+def _is_in_use_here(requests: Sequence[LoadRequest], found: Diagnosis) -> bool:
+    """Most machines lack most libraries, so absence alone does not show that it failed here."""
+    asked_for = any(request.policy.package or request.call.callers for request in requests)
+    return asked_for or any(row.path for row in found.libraries if not row.depth)
 
 
 def _process_at_the_time(

@@ -11,21 +11,28 @@ from ...evidence import Clue
 from ...knowledge.messages import Message
 from ...machine import Machine, toolchain
 from ...machine.installs import Toolkit
-from ...model import Diagnosis, Finding, Fix, Step
-from ..cause import Cause, Checks, Reading
-from .. import variables
 from ...machine.toolchain import Compiler
-
+from ...model import Diagnosis, Finding, Fix, Step
+from .. import variables
+from ..cause import Cause, Checks, Reading
 
 _BUILD_TOOLS = "https://visualstudio.microsoft.com/visual-cpp-build-tools/"
 
 
 class NoVisualCpp(Cause):
-    messages = (Message('Error checking compiler version for cl'),Message("Cannot find compiler 'cl.exe'"),Message("Command '['where', 'cl']'"),Message("or greater is required", r"Microsoft Visual C\+\+ [\d.]+ or greater is required"),)
-
+    messages = (
+        Message("Error checking compiler version for cl"),
+        Message("Cannot find compiler 'cl.exe'"),
+        Message("Command '['where', 'cl']'"),
+        Message("or greater is required", r"Microsoft Visual C\+\+ [\d.]+ or greater is required"),
+    )
 
     def read(self, clue: Clue) -> Reading:
-        return Reading("compiler-missing", "the build did not find Visual C++ (cl.exe).", "Install the Visual Studio Build Tools, and put the folder of cl.exe on PATH.",)
+        return Reading(
+            "compiler-missing",
+            "the build did not find Visual C++ (cl.exe).",
+            "Install the Visual Studio Build Tools, and put the folder of cl.exe on PATH.",
+        )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         if not checks.machine.windows:
@@ -34,11 +41,18 @@ class NoVisualCpp(Cause):
 
 
 class UnsupportedCompiler(Cause):
-    messages = (Message('unsupported Microsoft Visual Studio version'),Message('unsupported GNU version'),Message('is greater than the maximum required version'),)
-
+    messages = (
+        Message("unsupported Microsoft Visual Studio version"),
+        Message("unsupported GNU version"),
+        Message("is greater than the maximum required version by CUDA"),
+    )
 
     def read(self, clue: Clue) -> Reading:
-        return Reading("compiler-unsupported", "the C++ compiler is not one that this CUDA Toolkit supports.", "Use an older compiler or a newer toolkit.",)
+        return Reading(
+            "compiler-unsupported",
+            "the C++ compiler is not one that this CUDA Toolkit supports.",
+            "Use an older compiler or a newer toolkit.",
+        )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         return checks.toolchain_fault("compiler-unsupported")
@@ -54,12 +68,14 @@ def suits(machine: Machine, compiler: Compiler | None, toolkit: Toolkit | None) 
 def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
     if machine.windows:
         steps = [Step("prepend-path", os.path.dirname(compiler.path))]
-        return variables.setting(f"Put cl.exe {compiler.version} on PATH", steps, [compiler.path])
+        return variables.setting(
+            machine, f"Put cl.exe {compiler.version} on PATH", steps, [compiler.path]
+        )
     folder, name = os.path.split(compiler.path)
     steps = [Step("set", compiler.path, variable) for variable in ("CC", "NVCC_CCBIN")]
     if cxx := machine.installs.program(name.replace("gcc", "g++"), folder):
         steps += [Step("set", cxx, variable) for variable in ("CXX", "CUDAHOSTCXX")]
-    return variables.setting(f"Build with gcc {compiler.version}", steps, [compiler.path])
+    return variables.setting(machine, f"Build with gcc {compiler.version}", steps, [compiler.path])
 
 
 def _install(machine: Machine, newest: int | None) -> tuple[Fix, ...]:
@@ -69,7 +85,9 @@ def _install(machine: Machine, newest: int | None) -> tuple[Fix, ...]:
         return (Fix(f"Install {what}: {_BUILD_TOOLS}"),)
     version = f" {newest} or older" if newest else ""
     return (
-        *offers.fixes(machine, "Install gcc", Install(conda=(f"gxx={newest}" if newest else "gxx",))),
+        *offers.fixes(
+            machine, "Install gcc", Install(conda=(f"gxx={newest}" if newest else "gxx",))
+        ),
         Fix(f"Install gcc and g++{version} with the system's package manager."),
     )
 

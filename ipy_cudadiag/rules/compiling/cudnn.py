@@ -8,30 +8,35 @@ from typing import Iterator, Sequence
 from ...disk import numbers
 from ...evidence import Clue
 from ...knowledge.messages import Message
-from ...machine import Machine
-from ...model import Diagnosis, Finding, Fix, Severity, Step
-from ..cause import Cause, Checks, Reading
-from .. import variables
-from ...machine import cudnn
+from ...machine import Machine, cudnn
 from ...machine.cudnn import Part
+from ...model import Diagnosis, Finding, Fix, Severity, Step
+from .. import variables
+from ..cause import Cause, Checks, Reading
 
 
 class ScriptPredatesCudnn8(Cause):
-    messages = (Message('Could not find #define CUDNN_MAJOR'),)
-
+    messages = (Message("Could not find #define CUDNN_MAJOR"),)
 
     def read(self, clue: Clue) -> Reading:
-        return Reading("cudnn-mismatch", "this build script reads cuDNN's version from cudnn.h, and cuDNN 8 moved it to "
-"cudnn_version.h.", "Use a newer release of the package, or set CUDNN_INCLUDE_DIR and CUDNN_LIB_DIR to "
-"cuDNN 7.",)
+        return Reading(
+            "cudnn-mismatch",
+            "this build script reads cuDNN's version from cudnn.h, and cuDNN 8 moved it to "
+            "cudnn_version.h.",
+            "Use a newer release of the package, or set CUDNN_INCLUDE_DIR and CUDNN_LIB_DIR to "
+            "cuDNN 7.",
+        )
 
 
 class VariablesDiffer(Cause):
-    messages = (Message('cudnn library and lib_dir must agree'),)
-
+    messages = (Message("cudnn library and lib_dir must agree"),)
 
     def read(self, clue: Clue) -> Reading:
-        return Reading("cudnn-mismatch", "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names.", "Point both at the same cuDNN, or unset one.",)
+        return Reading(
+            "cudnn-mismatch",
+            "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names.",
+            "Point both at the same cuDNN, or unset one.",
+        )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         return checks.toolchain_fault("cudnn-mismatch")
@@ -49,12 +54,16 @@ def findings(
         yield Finding(
             "cudnn-mismatch",
             *fault,
-            evidence=[f"The {kind} is {p.path}, found through {p.found_by}." for kind, p in parts.items()],
+            evidence=[
+                f"The {kind} is {p.path}, found through {p.found_by}." for kind, p in parts.items()
+            ],
             fixes=_cures(machine, [root, *(part.install for part in parts.values())]),
         )
 
 
-def _fault(machine: Machine, header: Part | None, library: Part | None) -> tuple[Severity, str] | None:
+def _fault(
+    machine: Machine, header: Part | None, library: Part | None
+) -> tuple[Severity, str] | None:
     if header and library and _versions_differ(header, library):
         return "error", (
             f"A build would use the header of cuDNN {header.version} with the library of cuDNN "
@@ -86,7 +95,8 @@ def _cures(machine: Machine, roots: Sequence[str]) -> list[Fix]:
         _use_cudnn(machine, header, library)
         for header in cudnn.headers(machine, *roots)
         for library in libraries
-        if machine.disk.same(header.install, library.install) and not _versions_differ(header, library)
+        if machine.disk.same(header.install, library.install)
+        and not _versions_differ(header, library)
     ]
     whole = Fix("Install one cuDNN whole, and remove what is left of others.")
     return list(dict.fromkeys(fixes))[:3] or [whole]
@@ -101,6 +111,7 @@ def _use_cudnn(machine: Machine, header: Part, library: Part) -> Fix:
         values["CUDNN_LIBRARY"] = library.path
     steps = [Step("set", value, name) for name, value in values.items()]
     return variables.setting(
+        machine,
         f"Use cuDNN {header.version} in {header.install} for both",
         steps,
         [header.path, library.path],

@@ -1,0 +1,89 @@
+"""One report over time: the question, the fixes applied for it, and how things stand now."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from ..api import changes
+from ..api.state import STATE, Answer
+from ..model import Diagnosis, StepFix, step_fixes
+from ..views.bundles import History
+
+
+class Story:
+    """`source` is the code that failed, as it was then."""
+
+    def __init__(self, answer: Answer, source: str = "") -> None:
+        self.first = self.answer = answer
+        self.source = source
+        self.published: Answer | None = None  # as last_report() has given it
+        self.applied: list[StepFix] = []
+        self.message = ""
+        self.output = ""
+        self.on_change: Callable[[], None] = lambda: None
+
+    @property
+    def now(self) -> Diagnosis:
+        earlier = self.first.diagnosis.findings if self.applied else ()
+        earlier = tuple(
+            finding for finding in earlier if finding not in self.answer.diagnosis.findings
+        )
+        return self.answer.diagnosis._replace(applied=tuple(self.applied), earlier=earlier)
+
+    @property
+    def history(self) -> History:
+        return History(self.first.diagnosis, self.now, self.message, self.output)
+
+    @property
+    def to_remember(self) -> list[StepFix]:
+        """Its own fixes: those applied, and one that has to wait for a restart."""
+        return list(dict.fromkeys([*self.applied, *filter(None, [self.now.after_restart])]))
+
+    def offered(self, tag: str) -> StepFix | None:
+        findings = (*self.answer.diagnosis.findings, *self.first.diagnosis.findings)
+        return next((fix for fix in step_fixes(findings) if fix.tag == tag), None)
+
+    def refresh(self) -> None:
+        """Other cells and other reports may have changed the kernel."""
+        self.applied = list(filter(changes.is_applied, self.applied))
+        self.answer = self.answer.again()
+
+    def continued(self) -> Story:
+        """A new report on the same question."""
+        story = Story(self.answer.again(), self.source)
+        story.applied = list(filter(changes.is_applied, self.applied))
+        if story.applied:
+            story.first = self.first
+        return story
+
+    def make_latest(self) -> None:
+        STATE.last_answer = self.published = Answer(self.now, self.answer.again)
+
+    def apply(self, fix: StepFix) -> bool:
+        """Only if it still is a cure, as things stand now. Returns whether it was applied."""
+        self.refresh()
+        found = self.answer.diagnosis
+        cures = [*found.live_fixes, *(row.fix for row in found.libraries if row.fix)]
+        current = next((cure for cure in cures if cure.steps == fix.steps), None)
+        if current:
+            changes.apply(current)
+            self.applied.append(current)
+            self.refresh()
+            self.message = "Now run your code again." if self.now.ok and self.source else ""
+        elif found.ok:
+            self.message = "There is nothing left to fix, so nothing was applied."
+        else:
+            self.message = "Things have changed since that fix was offered, so it was not applied."
+        return current is not None
+
+    def undo(self, fix: StepFix) -> None:
+        self.message, self.output = changes.take_back(fix), ""
+        self.refresh()
+
+    def remember(self) -> None:
+        self.message = changes.remember(self.to_remember)
+        if any(fix.restart for fix in self.to_remember):
+            self.message += " Restart the kernel, and run that line first."
+
+    def forget(self) -> None:
+        self.message = " ".join(dict.fromkeys(map(changes.forget, self.to_remember)))

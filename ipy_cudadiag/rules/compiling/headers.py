@@ -1,0 +1,67 @@
+"""A build does not find CUDA's header files."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from ...disk import numbers
+from ...evidence import Clue
+from ...knowledge.messages import Message
+from ...machine import Machine, toolchain
+from ...machine.installs import Toolkit
+from ...model import Diagnosis, Finding
+from .. import variables
+from ..cause import Cause, Checks, Reading
+from .toolkit import get
+
+_HEADER = r"(?P<header>cuda(?:_runtime(?:_api)?)?\.h)"
+
+
+class NoHeaders(Cause):
+    messages = (
+        Message("fatal error: cuda", rf"fatal error: {_HEADER}: "),
+        Message("C1083", rf"C1083[^\n]{{1,80}}?\W{_HEADER}\b"),
+    )
+
+    def read(self, clue: Clue) -> Reading:
+        return Reading(
+            "bad-variable",
+            f"the build did not find {clue.details['header']}, which is part of the CUDA Toolkit.",
+            "Set CUDA_HOME to the folder of a whole toolkit: the one that holds include and bin.",
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        if checks.is_uncertain and not toolchain.chosen_root(checks.machine)[0]:
+            return None  # nothing suggests that anything is built here
+        return checks.toolchain_fault("bad-variable", "compiler-missing", lacked_headers=True)
+
+
+def findings(machine: Machine, toolkit: Toolkit, lacked: bool) -> Iterator[Finding]:
+    """nvcc knows where its own headers are, but the host compiler is told only of the root."""
+    if toolchain.finds_headers(machine, toolkit.root):
+        return
+    whole = [
+        t
+        for t in variables.best_toolkits(machine)
+        if t.nvcc and numbers(t.version)[:1] == numbers(toolkit.version)[:1]
+        if toolchain.finds_headers(machine, t.root)
+    ][:3]
+    torch = machine.host
+    # Other builds ask nvcc for the root, and may well succeed.
+    certain = lacked or (whole and torch and torch.cuda)
+    summary = (
+        f"A build would take {toolkit.root} for the CUDA Toolkit (chosen by "
+        f"{toolkit.found_by}), but CUDA's header files are not there."
+    )
+    evidence = (
+        "An extension for torch then fails on cuda_runtime.h, although nvcc itself runs.",
+        *variables.whereabouts(whole),
+    )
+    fixes = [variables.use_toolkit(machine, t) for t in whole]
+    yield Finding(
+        "bad-variable" if whole else "compiler-missing",
+        "error" if certain else "warning",
+        summary,
+        evidence=evidence,
+        fixes=fixes or get(machine, toolkit.version),
+    )

@@ -1,0 +1,100 @@
+"""A report in JupyterLab after reloads, restarts, edits, other reports and an export."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from .support import lab, native
+
+pytestmark = [pytest.mark.host, pytest.mark.linux]
+START = "%load_ext ipy_cudadiag\n%xmode Minimal\nimport ctypes, os, subprocess, threading, time"
+
+
+def notebook(world, *cells, **options):
+    lab.add_kernel(world, "host")
+    lab.write_notebook(world.root / "a.ipynb", START, *cells)
+    return lab.open_notebook(world, [sys.executable, "-m", "jupyterlab"], "a.ipynb", **options)
+
+
+def test_undo_after_a_reload_then_a_restart(world):
+    world.toolkit("12.1")
+    world.setenv(CUDA_HOME=world.root / "gone", CUDA_PATH=world.root / "usr/local/cuda-12.1")
+    with notebook(world, "subprocess.run([os.environ['CUDA_HOME'] + '/bin/nvcc'])") as page:
+        lab.run_cell(page, 0)
+        cell = lab.run_cell(page, 1)
+        lab.click(cell, "Apply")
+        lab.seen(cell, "Applied:")
+        lab.click(cell, "Remember")
+        cell.get_by_role("button", name="Forget").wait_for()
+        lab.save(page, "a.ipynb")
+        page.reload()
+        lab.click(cell, "Undo")
+        lab.seen(cell, "Undone. It is no longer remembered.")
+        assert not re.search("Applied:|OK:", cell.inner_text())
+        lab.click(cell, "Apply")
+        lab.seen(cell, "Applied:")
+        lab.restart_kernel(page)
+        lab.seen(cell, "Run the cell again for them")
+        assert cell.locator(".jupyter-widgets").locator("visible=true").count() == 0
+        lab.picture(cell, "restarted")
+
+
+def test_an_older_report_acts_on_things_as_they_are(world):
+    top, first = world.unsearched()
+    native.library(world.wheel_folder("a") / first.name)
+    load = f"ctypes.CDLL({str(top)!r})"
+    with notebook(world, load, load, "%cudadiag fix", height=2000) as page:
+        lab.run_cell(page, 0)
+        older, newer = lab.run_cell(page, 1), lab.run_cell(page, 2)
+        lab.run_cell(page, 3)
+        lab.seen(newer, "OK:")
+        newer.get_by_role("button", name="Remember").wait_for()
+        assert newer.get_by_role("button", name="Undo").count() == 0  # it is a preload
+        lab.click(older, "Use this")
+        lab.seen(older, "nothing was applied")
+        assert "Applied:" not in older.inner_text()
+
+
+def test_a_narrow_window_the_keyboard_copying_and_an_export(world):
+    top, dependency = world.unsearched(version="1.9.79")
+    code = f"print('answer', ctypes.CDLL({str(top)!r}).hello())"
+    with notebook(world, code, width=700, height=1500) as page:
+        lab.run_cell(page, 0)
+        cell = lab.run_cell(page, 1)
+        lines = "e => {const r = new Range(); r.selectNodeContents(e); return r.getClientRects().length}"
+        assert lab.seen(cell, "1.9.79").evaluate(lines) == 1
+        cell.get_by_role("button", name="Copy").first.click()
+        assert page.evaluate("navigator.clipboard.readText()").endswith(f'"{dependency}")')
+        lab.seen(cell, "Report for a bug tracker").click()
+        lab.picture(cell, "narrow-before")
+        cell.locator(".cm-content").press_sequentially("edited = 1; ")
+        cell.get_by_role("button", name="Apply and re-run").press("Enter")
+        lab.seen(cell, "The re-run succeeded. It ran the cell as it was")
+        assert page.evaluate("document.activeElement.textContent") == "Re-run"
+        cell.get_by_role("button", name="Copy").last.click()  # in the fold, which is still open
+        assert re.search(
+            r"(?s)Problem.*Applied.*OK", page.evaluate("navigator.clipboard.readText()")
+        )
+        lab.picture(cell, "narrow-after")
+        lab.save(page, "a.ipynb")
+        export = [sys.executable, "-m", "nbconvert", "--to=html", world.root / "a.ipynb"]
+        subprocess.run(export, check=True, capture_output=True)
+        page.route("http*://**", lambda route: route.abort())
+        page.goto((world.root / "a.html").as_uri())
+        story = r"(?s)Problem:.*✗ not searched.*Applied:.*OK:.*succeeded.*answer 42"
+        assert re.search(story, page.locator("body").inner_text())
+        lab.picture(page, "exported")
+
+
+def test_a_rerun_is_on_the_main_thread_and_can_be_interrupted(world):
+    code = f"ctypes.CDLL({str(world.unsearched()[0])!r})\nprint('on', threading.current_thread().name)\ntime.sleep(600)"
+    with notebook(world, code) as page:
+        lab.run_cell(page, 0)
+        cell = lab.run_cell(page, 1)
+        lab.click(cell, "Apply and re-run")
+        lab.seen(cell, "on MainThread")
+        page.get_by_text("Kernel", exact=True).click()
+        page.get_by_text("Interrupt Kernel").click()
+        lab.seen(cell, "was interrupted")
