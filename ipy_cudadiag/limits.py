@@ -8,6 +8,7 @@ TEXT_BYTES = 1 << 30
 CLUES = 200
 SHOWN_OUTPUT_BYTES = 1 << 20
 TOOL_SECONDS = 20.0
+DRIVER_SECONDS = 45.0  # it can take 30 seconds to report that Fabric Manager is not running
 COMPILE_SECONDS = 180.0
 
 

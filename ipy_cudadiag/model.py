@@ -11,6 +11,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 # Findings of one severity are listed in this order.
 Code = Literal[
+    "driver-too-old",
     "package-conflict",
     "package-mismatch",
     "cpu-only-build",
@@ -30,7 +31,6 @@ Code = Literal[
     "compiler-missing",
     "compiler-unsupported",
     "driver-missing",
-    "driver-too-old",
     "gpu-unsupported",
     "not-recognised",
 ]
@@ -186,6 +186,14 @@ class Item(NamedTuple):
     detail: str = ""
 
 
+class GpuUse(NamedTuple):
+    """One line of the answer to "can this Python use my GPU?"."""
+
+    package: str
+    answer: Literal["can use the GPU", "cannot use the GPU", "not checked"]
+    why: str = ""
+
+
 class Diagnosis(NamedTuple):
     findings: tuple[Finding, ...] = ()
     all_clear: str = ""  # what was checked and found sound, as a sentence
@@ -195,6 +203,7 @@ class Diagnosis(NamedTuple):
     notes: tuple[str, ...] = ()
     context: tuple[tuple[str, str], ...] = ()  # the system, Python and the variables that matter
     unchecked: tuple[str, ...] = ()  # what belongs to the question and could not be checked
+    packages: tuple[GpuUse, ...] = ()
     applied: tuple[Fix, ...] = ()  # since the question was first asked
     earlier: tuple[Finding, ...] = ()  # what was found then, if a fix has been applied since
 

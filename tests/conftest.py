@@ -70,6 +70,7 @@ def world(tmp_path, monkeypatch):
     def current_process():
         process = read()
         if WINDOWS:
+            monkeypatch.setattr("ipy_cudadiag.machine.hardware.on_windows", lambda: world.devices)
             hidden = {"saved_path": "", "registered_toolkits": ()}
             more = {"added": world.state.get("added", ()) + process.added}
             more = {} if "system_folder" in world.state else more  # a described machine

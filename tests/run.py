@@ -4,6 +4,7 @@ python tests/run.py                    the everyday tier
 python tests/run.py --all              also the big real wheels, and more Pythons
 python tests/run.py --on NAME -- ARGS  one Python, with arguments for pytest
 python tests/run.py --refresh          rewrite the expected reports in tests/cases
+python tests/run.py --survey           the survey of real GPU packages
 python tests/run.py --benchmark        the benchmark instead of the tests
 """
 
@@ -127,6 +128,7 @@ def main():
         "--no-skips", action="store_true", help="fail where a test or tier cannot run"
     )
     parser.add_argument("--benchmark", action="store_true")
+    parser.add_argument("--survey", action="store_true")
     parser.add_argument("--refresh", action="store_true")
     parser.add_argument("--on", choices=PYTHONS, action="append")
     parser.add_argument("arguments", nargs="*")
@@ -134,9 +136,10 @@ def main():
     # Or each of hundreds of processes compiles anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     enter_own_environment()
-    if options.benchmark:
+    if options.benchmark or options.survey:
+        module = "tests.survey" if options.survey else "tests.benchmark"
         return subprocess.call(
-            [sys.executable, "-m", "tests.benchmark", *options.arguments],
+            [sys.executable, "-m", module, *options.arguments],
             cwd=PROJECT,
             env={**os.environ, "PYTHONPATH": "binder"},
         )

@@ -289,6 +289,16 @@ def test_a_stub_is_never_a_driver(world, no_driver):
         ("12.1", {"gpus": [("K80", 3, 7), ("T4", 7, 5)]}, [], "K80, is too old"),
         ("12.1", {"status": 100}, ["driver-missing"], "sees no GPU"),
         ("12.1", {"status": 803}, ["driver-missing"], "Restart the computer"),
+        *(
+            ("12.1", {"status": n}, ["driver-missing"], words)
+            for n, words in [
+                (101, "listed twice"),
+                (802, "Fabric Manager"),
+                (804, "cuda-compat"),
+                (999, "nvidia_uvm"),
+                (3, "does not start"),
+            ]
+        ),
         ("12.1", {"status": 34}, ["driver-missing"], "stub"),
         ("12.1", {"start": "void _exit(int); _exit(3);"}, [], "could not be asked"),
     ],
@@ -304,7 +314,7 @@ def test_the_driver_is_asked_in_a_child_process(world, no_driver, cuda, driver, 
 
 
 def test_a_driver_that_hangs_is_given_up_on(world, no_driver):
-    world.monkeypatch.setattr("ipy_cudadiag.limits.TOOL_SECONDS", 0.5)
+    world.monkeypatch.setattr("ipy_cudadiag.limits.DRIVER_SECONDS", 0.5)
     world.torch()
     world.with_driver(start="for (;;);")
     assert "did not finish" in cd.diagnose("torch").to_text()

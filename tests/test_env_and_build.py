@@ -57,7 +57,7 @@ def test_the_inventory(world, no_driver):
         "nvidia-cudnn-cu12",
     )
     assert (rows["gpu"].name, rows["driver"].detail) == ("Stand-in GPU", "runs CUDA 11.8 and older")
-    assert rows["framework"].detail == "built for CUDA 12.1; cannot be served: driver-too-old"
+    assert rows["framework"].detail == "built for CUDA 12.1; cannot use the GPU"
 
 
 @pytest.mark.parametrize(

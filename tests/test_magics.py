@@ -292,6 +292,31 @@ def test_loading_the_extension_imports_nothing_heavy(world):
     shell = InteractiveShell.instance()
     for cell in ("%load_ext ipy_cudadiag", "import colorsys", "1 / 0"):
         shell.run_cell(cell)
-    answer(*{"pandas", "numpy", "ipywidgets", "pefile", "elftools"} & set(sys.modules))
+    answer(*{"pandas", "numpy", "ipywidgets"} & set(sys.modules))
+    """
+    assert world.python(script) == []
+
+
+def test_a_cpu_build_beside_a_gpu_gets_the_warning_and_so_does_an_unlisted_package(
+    run, world, no_driver
+):
+    world.with_driver(gpus=[("RTX 5070", 12, 0)], cuda=13000)
+    world.torch(cuda=None)
+    assert "torch 2.1.0 is a CPU-only build" in run("import torch")
+    native.extension(world.package("thing", "from . import _core"), "_core", gpu="80")
+    world.record("thing-cu12", "1.0", "thing")
+    assert "thing-cu12 1.0 has no code for this GPU" in run("import thing")
+
+
+@pytest.mark.slow_under_wine
+def test_everyday_errors_do_not_import_the_rules(world):
+    world.package("app", "import not_installed_at_all")
+    script = """
+    from IPython.core.interactiveshell import InteractiveShell
+    shell = InteractiveShell.instance()
+    for cell in ("%load_ext ipy_cudadiag", "tpyo", "import os; os.pth", "import nmupy", "import app", "import torch.nothing",
+                 "raise RuntimeError('CUDA out of memory. Tried to allocate 2 GiB')"):
+        shell.run_cell(cell)
+    answer(*[name for name in sys.modules if name.startswith(("ipy_cudadiag.rules", "ipy_cudadiag.machine"))])
     """
     assert world.python(script) == []

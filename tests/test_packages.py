@@ -85,7 +85,7 @@ def test_an_unrelated_error_in_a_gpu_package_is_not_blamed_on_the_driver(world):
 
 def test_a_cpu_build_is_an_error_only_where_cuda_is_needed(world):
     torch_extension(world, "xformers", [C10_CUDA], cuda=None, pin="2.1.0")
-    assert cd.diagnose("torch").ok and codes(cd.diagnose("torch"), "warning") == ["cpu-only-build"]
+    assert not cd.diagnose("torch").findings  # without a GPU, it is no news
     assert codes(cd.diagnose(AssertionError("Torch not compiled with CUDA enabled"))) == [
         "cpu-only-build"
     ]

@@ -61,8 +61,7 @@ def _as_pinned(machine: Machine, wheel: str, owners: Sequence[Distribution]) -> 
     """The very release that the asking package wants, so that its libraries fit together."""
     name = re.split("[=<]", wheel)[0]
     for owner in owners:
-        # Conditions on NVIDIA's wheels nearly always say "on Linux".
-        pin = name + (owner.requirement(name, conditional=not machine.windows) or "")
+        pin = str(machine.packages.requirement(owner, name) or "")
         narrows = "==" in pin and pin.startswith(wheel.partition("<")[0].rstrip("*"))
         if narrows and not ((installed := machine.packages.get(name)) and installed.pin == pin):
             return pin

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import struct
 from functools import lru_cache
 
 from .. import disk
-from .source import Binary, Damaged, Source
+from .source import Binary, Damaged, Source, Span
 
-__all__ = ["Binary", "mentions", "read"]
+__all__ = ["Binary", "mentions", "read", "sections"]
+
+_STRINGS = (b".rodata", b".lrodata", b".rdata", b".data")
+_CHUNK = 1 << 20
 
 
 @disk.per_file_state
@@ -37,23 +41,34 @@ def read(path: str, system: str) -> Binary | None:
             return Binary(path, stamp, defect="is a folder, not a file")
         denied = isinstance(error, PermissionError)
         return Binary(path, stamp, defect=f"cannot be read ({error.strerror})", unreadable=denied)
-    except ImportError:
-        raise
-    except Exception:  # parsers raise almost anything on a damaged file
+    except Exception:  # a damaged table can raise almost anything
         return Binary(path, stamp, defect="is damaged")
 
 
-@lru_cache(maxsize=256)
+def sections(source: Source) -> dict[bytes, Span]:
+    """Empty for a file that has none, or is no library."""
+    try:
+        if source[:2] == b"MZ":
+            from .pe import sections
+        else:
+            from .elf import sections
+        return sections(source)
+    except (Damaged, LookupError, struct.error):
+        return {}
+
+
+@lru_cache(maxsize=1024)
 def mentions(binary: Binary, pattern: str) -> tuple[str, ...]:
-    """The strings in a file that match `pattern`: names that it may load at run time."""
+    """The strings in a file that match `pattern`, such as names that it loads at run time."""
     search = re.compile(pattern.encode() + b"(?=\0)").findall
     found: dict[bytes, None] = {}
     try:
-        with disk.open_regular(binary.path) as file:
-            tail = b""
-            while chunk := file.read(1 << 20):
-                found.update(dict.fromkeys(search(tail + chunk[:256]) + search(chunk)))
-                tail = chunk[-256:]
+        with Source(binary.path) as source:
+            spans = [span for name, span in sections(source).items() if name in _STRINGS]
+            for offset, size in spans or [Span(0, len(source))]:
+                for start in range(offset, min(offset + size, len(source)), _CHUNK):
+                    length = min(_CHUNK, offset + size - start) + 256
+                    found.update(dict.fromkeys(search(source.peek(start, length))))
     except OSError:
         return ()
     return tuple(name.decode() for name in found)

@@ -1,7 +1,4 @@
-"""Linux shared libraries, read as the loader reads them: by segments, never by sections.
-
-pyelftools reads the header. The tables are unpacked here, some thirty times faster.
-"""
+"""Linux shared libraries. What the loader needs is read as the loader reads it, by segments."""
 
 from __future__ import annotations
 
@@ -11,11 +8,10 @@ import struct
 from functools import lru_cache
 from typing import Any, Iterator, NamedTuple
 
-from elftools.elf.structs import ELFStructs
+from .source import Binary, Damaged, Source, Span
 
-from .source import Binary, Damaged, Source
-
-_MACHINES = {"EM_X86_64": "x86-64", "EM_AARCH64": "ARM64"}
+_MACHINES = {62: "x86-64", 183: "ARM64"}
+_SHARED_OBJECT = 3
 _LOAD, _DYNAMIC, _GNU_STACK = 1, 2, 0x6474E551
 _NEEDED, _HASH, _STRTAB, _SYMTAB, _STRSZ, _SONAME, _RPATH, _RUNPATH = 1, 4, 5, 6, 10, 14, 15, 29
 _RELOCATIONS = ((7, 8), (23, 2))  # DT_RELA and DT_JMPREL, each with the tag of its size
@@ -33,21 +29,26 @@ class Reference(NamedTuple):
     library: str = ""
 
 
-@lru_cache(maxsize=1)
-def _header_layout() -> Any:
-    structs = ELFStructs(little_endian=True, elfclass=64)
-    structs.create_basic_structs()
-    return structs.Elf_Ehdr
+class _Header(NamedTuple):
+    kind: int
+    machine: int
+    segments: int  # the offset of their table
+    sections: int
+    segment_size: int
+    segment_count: int
+    section_size: int
+    section_count: int
+    names_section: int
 
 
 class _Image:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.header = header = _header_layout().parse(source.read(0, 64))
-        if header.e_phentsize != 56:
+        self.header = header = _Header(*source.unpack("<16xHH12xQQ6xHHHHH", 0))
+        if header.segment_size != 56:
             raise Damaged("is damaged")
         self.segments = list(
-            struct.iter_unpack("<IIQQQQQQ", source.read(header.e_phoff, 56 * header.e_phnum))
+            struct.iter_unpack("<IIQQQQQQ", source.read(header.segments, 56 * header.segment_count))
         )
         self.entries: list[tuple[int, int]] = []
         for kind, _, offset, _, _, size, _, _ in self.segments:
@@ -136,6 +137,15 @@ class _Image:
         return names, zip(struct.iter_unpack("<IBxH16x", table), versions)
 
 
+def sections(source: Source) -> dict[bytes, Span]:
+    """By name. The loader does not need them, so a file may have none."""
+    header = _Image(source).header
+    table = source.read(header.sections, 64 * header.section_count)
+    rows = list(struct.iter_unpack("<I20xQQ24x", table))
+    names = rows[header.names_section][1] if rows else 0
+    return {source.string(names + name): Span(offset, size) for name, offset, size in rows}
+
+
 def _version_in_name(path: str) -> str:
     real = os.path.realpath(path) if os.path.islink(path) else path
     version = re.search(r"\.so\.(\d+(?:\.\d+)+)$", real)
@@ -155,7 +165,7 @@ def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
     return Binary(
         source.path,
         stamp,
-        machine=_MACHINES.get(image.header.e_machine, str(image.header.e_machine)),
+        machine=_MACHINES.get(image.header.machine, f"processor type {image.header.machine}"),
         needs=tuple(dict.fromkeys(image.string(at) for tag, at in image.entries if tag == _NEEDED)),
         version=_version_in_name(source.path),
         soname=image.string(tags[_SONAME]) if _SONAME in tags else "",
@@ -163,7 +173,7 @@ def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
         runpath=image.path(_RUNPATH) if _RUNPATH in tags else None,
         no_default_folders=bool(flags & _NODEFLIB),
         executable_stack=any(stack & 1 for stack in stacks),
-        program=image.header.e_type != "ET_DYN" or bool(flags & _PIE),
+        program=image.header.kind != _SHARED_OBJECT or bool(flags & _PIE),
         needed_versions=tuple(v[:2] for v in image.needed_versions().values() if not v[2]),
         defined_versions=frozenset(image.defined_versions().values()),
     )

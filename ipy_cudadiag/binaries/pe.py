@@ -1,8 +1,4 @@
-"""Windows DLLs.
-
-pefile reads the headers. The tables are walked here, because its own walkers cap the number
-of symbols (and then drop whole imports) and reject names with spaces.
-"""
+"""Windows DLLs."""
 
 from __future__ import annotations
 
@@ -11,9 +7,7 @@ import struct
 from functools import lru_cache
 from typing import Dict, Iterator, Union
 
-import pefile
-
-from .source import Binary, Damaged, Source
+from .source import Binary, Damaged, Source, Span
 
 Symbol = Union[bytes, int]  # a name or an ordinal
 Exports = Dict[Symbol, bytes]  # to the "library.symbol" that it forwards to, or b""
@@ -24,41 +18,35 @@ _HYBRID_METADATA = 200  # CHPEMetadataPointer, in the load configuration
 _VERSION, _MANIFEST = 16, 24
 
 
-class _Headers(pefile.PE):
-    def close(self) -> None:
-        """pefile's own runs a full garbage collection."""
-
-
 class _Image:
     def __init__(self, source: Source) -> None:
         if source[:2] != b"MZ":
             raise Damaged("is not a Windows library")
-        source.require(source.unpack("<I", 0x3C)[0] + 264)
         self.source = source
-        self.pe = _Headers(data=source, fast_load=True)
-        self.wide = self.pe.OPTIONAL_HEADER.Magic == 0x20B
-        # pefile accepts most truncated files, and then reports wrong imports.
-        source.require(self.pe.OPTIONAL_HEADER.SizeOfHeaders)
-        self.sections = [
-            (section.VirtualAddress, section.SizeOfRawData, section.PointerToRawData)
-            for section in self.pe.sections
-        ]
-        for _, size, offset in self.sections:
+        (start,) = source.unpack("<I", 0x3C)
+        source.require(start + 264)
+        signature, self.machine, count, optional_size = source.unpack("<4sHH12xH", start)
+        magic, *self.toolset, headers_size = source.unpack("<HBB56xI", start + 24)
+        if signature != b"PE\0\0" or magic not in (0x10B, 0x20B):
+            raise Damaged("is damaged")
+        self.wide = magic == 0x20B
+        directories = start + 24 + (108 if self.wide else 92)
+        listed = min(source.unpack("<I", directories)[0], 16)
+        self.directories = list(struct.iter_unpack("<II", source.read(directories + 4, 8 * listed)))
+        source.require(headers_size)
+        table = source.read(start + 24 + optional_size, 40 * count)
+        self.sections = list(struct.iter_unpack("<8s4xIII16x", table))
+        for _, _, size, offset in self.sections:
             source.require(offset + size if size else 0)
-        if len(self.sections) != self.pe.FILE_HEADER.NumberOfSections:
-            raise Damaged("is truncated or damaged")
 
     def offset(self, address: int) -> int:
-        for start, size, offset in self.sections:
+        for _, start, size, offset in self.sections:
             if start <= address < start + size:
                 return int(offset + address - start)
         raise Damaged("is damaged")
 
     def directory(self, index: int) -> tuple[int, int]:
-        entries = self.pe.OPTIONAL_HEADER.DATA_DIRECTORY
-        if index >= len(entries):
-            return 0, 0
-        return entries[index].VirtualAddress, entries[index].Size
+        return self.directories[index] if index < len(self.directories) else (0, 0)
 
     def records(self, address: int, layout: str, limit: int) -> Iterator[tuple[int, ...]]:
         if address:
@@ -100,7 +88,7 @@ class _Image:
     def is_hybrid(self) -> bool:
         """ARM64X: its header says ARM64, and it has code for x86-64 processes too."""
         address = self.directory(_LOAD_CONFIG)[0]
-        if self.pe.FILE_HEADER.Machine != 0xAA64 or not address:
+        if self.machine != 0xAA64 or not address:
             return False
         start = self.offset(address)
         has_field = self.source.unpack("<I", start)[0] >= _HYBRID_METADATA + 8
@@ -152,22 +140,27 @@ class _Image:
         return exports
 
 
+def sections(source: Source) -> dict[bytes, Span]:
+    """By name, which has at most eight characters."""
+    rows = _Image(source).sections
+    return {name.rstrip(b"\0"): Span(offset, size) for name, _, size, offset in rows}
+
+
 def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
     if source[0x40:0x50] == b"Wine builtin DLL":
         return Binary(source.path, stamp, builtin=True)
     image = _Image(source)
     if image.is_hybrid():  # the loader rewrites its tables for an x86-64 process
         return Binary(source.path, stamp, version=image.version(), builtin=True)
-    header, machine = image.pe.OPTIONAL_HEADER, image.pe.FILE_HEADER.Machine
     manifest = image.resource(_MANIFEST).decode("latin-1")
     return Binary(
         source.path,
         stamp,
-        machine=_MACHINES.get(machine, f"processor type {machine:#x}"),
+        machine=_MACHINES.get(image.machine, f"processor type {image.machine:#x}"),
         needs=tuple(dict.fromkeys(name for name, _ in image.imports())),
         version=image.version(),
         delayed=tuple(image.delayed()),
-        toolset=(header.MajorLinkerVersion, header.MinorLinkerVersion),
+        toolset=tuple(image.toolset),
         dependent_flags=image.dependent_flags(),
         assemblies=tuple(re.findall(r"name=[\"'](Microsoft\.[\w.-]+)", manifest)),
     )

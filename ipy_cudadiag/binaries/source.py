@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import disk
 
@@ -39,6 +39,11 @@ class Binary:
     program: bool = False
     needed_versions: tuple[tuple[str, str], ...] = ()  # (library, version)
     defined_versions: frozenset[str] = frozenset()
+
+
+class Span(NamedTuple):
+    offset: int
+    size: int
 
 
 class Damaged(Exception):
@@ -80,6 +85,11 @@ class Source:
             if start + len(page) < offset + size:
                 raise Damaged("is truncated")
         return page[offset - start : offset - start + size]
+
+    def peek(self, offset: int, size: int) -> bytes:
+        """Without reading ahead, for small records that lie far apart. Fewer bytes at the end."""
+        self._file.seek(offset)
+        return self._file.read(size)
 
     def require(self, size: int) -> None:
         if size > self._size:

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Mapping, NamedTuple
+import re
+from typing import Iterable, Mapping, NamedTuple
 
 from ..disk import basename
 from ..knowledge.messages import Message
 from ..loaders.request import LoadRequest
+
+
+def innermost_first(packages: Iterable[str]) -> tuple[str, ...]:
+    """Given in the order of a traceback."""
+    return tuple(dict.fromkeys(reversed(list(packages))))
 
 
 class FailedLoad(NamedTuple):
@@ -33,7 +39,8 @@ class Clue(NamedTuple):
 
     @property
     def package(self) -> str:
-        return self.message.package
+        """The one that the message is about, if it tells."""
+        return self.message.package or self.details.get("package", "")
 
 
 class Death(NamedTuple):
@@ -54,9 +61,15 @@ class Evidence(NamedTuple):
     half_loaded: bool = False  # native code of an unfinished import has run
     since_fixed: bool = False  # a fix for it has been applied, so its errors are history
     death: Death | None = None
+    system: str = ""  # "windows", "linux" or "macos", if it shows
     error: str = ""  # the exception's type and message
-    packages: tuple[str, ...] = ()  # those in its traceback, outermost first
+    packages: tuple[str, ...] = ()  # those in its traceback, innermost first
 
     @property
     def has_leads(self) -> bool:
-        return bool(self.loads or self.clues or self.importing or self.death)
+        about_the_gpu = self.packages and self.mentions_the_gpu
+        return bool(self.loads or self.clues or self.importing or self.death or about_the_gpu)
+
+    @property
+    def mentions_the_gpu(self) -> bool:
+        return bool(re.search("gpu|cuda|cudnn|nvidia", self.error, re.IGNORECASE))

@@ -5,25 +5,26 @@ from __future__ import annotations
 import os
 import sys
 from types import FrameType
-from typing import Iterable, Iterator
+from typing import Iterable
 
 from ..disk import basename
 from ..loaders.request import OWN_FOLDER, RESTRICTED, STANDARD, LoadCall, LoadError, LoadRequest
-from . import Clue, Evidence, FailedLoad, failed_loads, loader_errors
+from . import Clue, Evidence, FailedLoad, failed_loads, innermost_first, loader_errors
 from .scanning import first_field
 from .text import Reader
+from .triage import chain, frames, packages, text_of
 
 
 def read(error: BaseException, reader: Reader) -> Evidence:
     loads: list[FailedLoad] = []
     clues: list[Clue] = []
     importing: list[str] = []
-    for link in _chain(error):
+    for link in chain(error):
         importing[:0] = filter(None, map(module_being_imported, frames(link)))
         if request := direct(link):
             loads.append(FailedLoad(request))
         else:
-            told = reader.read(_text(link) + _launched_program(link))
+            told = reader.read(f"{type(link).__name__}: {_text(link)}" + _launched_program(link))
             # A wrapper repeats its cause's message, and knows less than the cause.
             loads += [load for load in told.loads if not _repeats(load, loads)]
             clues += told.clues
@@ -33,20 +34,14 @@ def read(error: BaseException, reader: Reader) -> Evidence:
         tuple(clues),
         tuple(importing),
         half_loaded=any(map(is_extension, leftovers(importing))),
+        system="windows" if sys.platform == "win32" else "linux",
         error=_headline(error),
-        packages=tuple(dict.fromkeys(p for link in _chain(error)[::-1] for p in _packages(link))),
+        packages=innermost_first(p for link in chain(error)[::-1] for p in packages(link)),
     )
 
 
 def _headline(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_field(_text(error).strip()[:600])}".rstrip(": ")
-
-
-def _packages(error: BaseException) -> Iterator[str]:
-    for frame in frames(error):
-        name = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if name not in ("__main__", "IPython", "ipy_cudadiag", "None"):
-            yield name
 
 
 def module_being_imported(frame: FrameType) -> str:
@@ -66,30 +61,8 @@ def is_extension(module: str) -> bool:
     return isinstance(file, str) and file.endswith((".pyd", ".so"))
 
 
-def _chain(error: BaseException) -> list[BaseException]:
-    """Causes first. `raise ... from None` hides its context, but keeps it."""
-    chain, seen = [error], {id(error)}
-    for link in chain:
-        group = getattr(link, "exceptions", ())
-        for other in (link.__cause__, link.__context__, *(group if type(group) is tuple else ())):
-            if isinstance(other, BaseException) and id(other) not in seen and len(chain) < 100:
-                seen.add(id(other))
-                chain.append(other)
-    return chain[::-1]
-
-
-def frames(error: BaseException) -> Iterator[FrameType]:
-    traceback = error.__traceback__
-    while traceback:
-        yield traceback.tb_frame
-        traceback = traceback.tb_next
-
-
 def _text(error: BaseException) -> str:
-    try:
-        text = str(error)
-    except Exception:
-        return ""
+    text = text_of(error)
     for output in (vars(error).get("output"), vars(error).get("stderr")):  # of a child process
         if isinstance(output, (str, bytes)):
             text += "\n" + (output if isinstance(output, str) else output.decode(errors="replace"))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Callable, Iterable, Iterator
 
 from .. import limits
 from ..disk import basename
 from ..knowledge.messages import Message
-from . import Clue, Evidence, FailedLoad, decoding, failed_loads
+from . import Clue, Evidence, FailedLoad, decoding, failed_loads, innermost_first
 from .scanning import matches, unescape, whole_line
 
 _PACKAGE_FILE = (
@@ -46,7 +47,13 @@ class Reader:
                 found = matches(piece, 'File "', _TRACEBACK_FILE, 300)
                 paths = [*(unescape(match[1]) for match in found), *paths][-limits.CLUES :]
         kept = _without_repeats(list(loads.values()))[: limits.CLUES]
-        return Evidence(tuple(kept), tuple(clues.values()), paths=tuple(paths), pasted=pasted)
+        return Evidence(
+            tuple(kept),
+            tuple(clues.values()),
+            paths=tuple(paths),
+            pasted=pasted,
+            packages=_packages(paths),
+        )
 
     def _clues(self, piece: str) -> Iterator[Clue]:
         for message in self._messages():
@@ -54,6 +61,11 @@ class Reader:
             for match in matches(piece, message.cue, message.pattern, reach):
                 details = {key: unescape(text) for key, text in match.groupdict().items() if text}
                 yield Clue(message, whole_line(match)[-400:], details)
+
+
+def _packages(paths: Iterable[str]) -> tuple[str, ...]:
+    found = (re.search(r"-packages[\\/](\w+)", path) for path in paths)
+    return innermost_first(match[1] for match in found if match)
 
 
 def _without_repeats(loads: list[FailedLoad]) -> list[FailedLoad]:

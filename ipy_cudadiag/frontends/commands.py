@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 
 from ..api import answers, changes
 from ..api.state import Answer
-from ..evidence import exceptions
+from ..evidence import exceptions, triage
 from ..model import FixError
 from ..rules.registry import READER
 from ..views import text
@@ -117,7 +117,7 @@ def _last_failure(session: Session) -> None:
 
 def _source_of(session: Session, error: BaseException) -> str:
     """The cell that raised, which may have run before the extension was loaded."""
-    for frame in exceptions.frames(error):
+    for frame in triage.frames(error):
         if (
             frame.f_code.co_name.startswith(("<module>", "<cell line"))
             and frame.f_globals is session.shell.user_global_ns

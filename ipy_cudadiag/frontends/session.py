@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from typing import TYPE_CHECKING, Any, Callable
 
-from ..knowledge import frameworks
+from . import early
 from .basics import Settings, inside_a_cell
 from .progress import progress
 
@@ -26,6 +26,7 @@ class Session:
         self.reported = False  # a magic has, in this cell
         self._shown: deque[tuple[Story, Callable[[], None]]] = deque()
         self._checked = set(imported_before)
+        self._said_no_driver = False
         self._deferred: Story | None = None
         self._collected: list[Story] | None = None  # a list during a re-run
 
@@ -44,7 +45,7 @@ class Session:
     def after_cell(self, error: BaseException | None, source: str) -> None:
         deferred, reported = self._deferred, self.reported
         self._deferred, self.reported = None, False
-        imported = [n for n in frameworks.NAMES if n not in self._checked and sys.modules.get(n)]
+        imported = [n for n in list(sys.modules) if "." not in n and n not in self._checked]
         self._checked.update(imported)
         if deferred:
             deferred.source = source
@@ -52,7 +53,7 @@ class Session:
         elif reported or (isinstance(error, Exception) and self._reports(error, source)):
             return
         elif self._settings.early_warning:
-            any(map(self._warn_early, imported))
+            any(map(self._warn_early, early.candidates(imported)))
 
     def _reports(self, error: Exception, source: str) -> bool:
         answer = self.examine(error) if self._settings.auto else None
@@ -63,6 +64,10 @@ class Session:
         return answer is not None
 
     def examine(self, error: BaseException) -> Answer | None:
+        from ..evidence import triage
+
+        if not triage.may_be_ours(error):
+            return None
         from ..evidence import exceptions
         from ..rules.registry import READER
 
@@ -80,13 +85,15 @@ class Session:
 
             answer = answers.of_target(package)
         found = answer.diagnosis
-        if found.ok or found.findings[0].code in ("not-recognised", "unexplained"):
+        fault = early.fault(found)
+        if not fault or (fault.code == "driver-missing" and self._said_no_driver):
             return False
+        self._said_no_driver |= fault.code == "driver-missing"
         from . import showing
         from .story import Story
 
         self._keep(Story(answer), lambda: None)
-        line = f"{package} will not be able to use the GPU. {found.findings[0].summary}"
+        line = f"{package} will not be able to use the GPU. {fault.summary}"
         showing.one_line(self.shell, found, line, f"%cudadiag check {package}")
         return True
 

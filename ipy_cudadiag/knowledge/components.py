@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Mapping, NamedTuple
 
 
@@ -17,6 +18,16 @@ class Component(NamedTuple):
     family: bool = False  # its files must come from one install
     first_wheel: int = 11  # the first CUDA major for which PyPI has it
     uses_driver: bool = True
+
+    @property
+    def stem(self) -> str:
+        """Of its main file."""
+        return re.split(r"[^a-z_-]", self.stems)[0]
+
+    @property
+    def extra(self) -> str:
+        """Its name among the extras of the cuda-toolkit package."""
+        return self.stem if self.product == "CUDA" else ""
 
 
 CUDART = Component(
@@ -106,7 +117,7 @@ COMPONENTS = (
     ),
     Component(
         title="cuFFT",
-        stems="cufftw?",
+        stems="cufft(?:w)?",
         pypi="nvidia-cufft",
         conda="libcufft",
         files={
@@ -148,7 +159,7 @@ COMPONENTS = (
     ),
     Component(
         title="NPP",
-        stems="npp[a-z]+",
+        stems="nppc|npp[a-z]+",
         pypi="nvidia-npp",
         conda="libnpp",
         files={

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Mapping, NamedTuple
+from typing import Literal, Mapping, NamedTuple
 
 from ..model import Severity
 from .messages import LoadMessage, Message
 
 ENDING = r"(?:64_\d+\.dll|\.so\.\d+)"  # of a numbered library's name
+
+
+# What it means if a package's files show no sign of CUDA.
+Support = Literal[
+    "unknown",
+    "cpu-build",  # it is a CPU-only build
+    "cpu-is-usual",  # the same, and that is no news, since its makers publish no GPU build
+    "compiles",  # nothing: it compiles its GPU code while it runs
+]
 
 
 class Entry(NamedTuple):
@@ -21,6 +30,7 @@ class Entry(NamedTuple):
     later: bool = False  # not at import, but when the GPU is first used
     shares_symbols: bool = False
     retries_with_path: bool = False
+    if_source_has: str = ""  # only releases whose __init__.py has this text load them
 
 
 class RunTimeLoad(NamedTuple):
@@ -52,17 +62,28 @@ class Framework(NamedTuple):
     uses_host: bool = False  # it imports the host framework first
     # What it was built for:
     version_files: tuple[str, ...] = ()
-    gpu_file: str = ""  # a pattern that only a GPU build matches
+    support: Support = "unknown"
+    often_on_cpu: bool = False  # its usual wheel has CUDA, which many of its users never ask for
+    cuda_follows: str = ""  # the distribution whose version is the CUDA that it uses
     by_name: tuple[str, ...] = ()  # toolkit libraries and "cudnn" that it loads when first used
     caller: str = ""  # Linux: the file whose RPATH serves those loads
     gives_up: bool = False  # after one of those loads has failed, it never tries again
     has_ptx: bool = False  # the driver can compile it for a newer GPU
     plug_ins: str = ""  # a pattern for other packages that hold its GPU support
-    needs_plug_in: bool = False  # without one, it is a CPU build
     # Its builds: a requirement for each CUDA version ("11" covers 11.x), and each cuDNN major.
     builds: Mapping[str, str] = {}
     cudnn_builds: Mapping[str, str] = {}
     gpu_advice: str = ""
+    # Its distributions, if several install the same files. Each has all that those after it have.
+    flavours: tuple[str, ...] = ()
+    fuller: Mapping[
+        str, str
+    ] = {}  # for a flavour that lacks the extra parts, the one that has them
+    extra_parts: str = ""  # a pattern for the dotted names that only those have
+    core_parts: str = ""  # a pattern for names that every flavour has
+    distribution: str = ""  # the one to install, if that is not the module's name
+    on_windows: str = ""  # another one, for Windows
+    compiled_advice: str = ""  # how to get it with its compiled part, if PyPI's lacks that
     # What it prints:
     load_messages: tuple[LoadMessage, ...] = ()
     messages: tuple[Message, ...] = ()

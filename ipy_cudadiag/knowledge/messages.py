@@ -21,6 +21,7 @@ class Complaint(Enum):
 
     GPU_PART_FAILED = auto()
     CPU_ONLY = auto()
+    NEVER_BUILT = auto()
     OTHER_HOST = auto()
     NO_PART_FOR_HOST = auto()
 

@@ -97,6 +97,8 @@ def file_name(stem: str, number: str, windows: bool) -> str:
 def name_for(stem: str, cuda: str, windows: bool) -> str:
     """The file name of a toolkit library in a CUDA version, or "" if it is not known."""
     known = identify(f"lib{stem}.so")
+    if known and known.component is CUPTI and not windows and numbers(cuda) >= (12,):
+        return file_name(stem, cuda.partition(".")[0], windows)
     number = number_in(known.component, era_of(cuda), windows) if known else ""
     return file_name(stem, number, windows) if number else ""
 
@@ -162,4 +164,4 @@ def family_of(name: str) -> tuple[str, str] | None:
 
 def unmangled(name: str) -> str:
     """auditwheel and delvewheel bundle libcudnn.so.9 as libcudnn-74a4c495.so.9.1.0."""
-    return re.sub(r"(?:-[\da-f]{8}){1,2}(?=\.so)|-[\da-f]{32}(?=\.dll$)", "", name)
+    return re.sub(r"(?:[-.][\da-f]{8}){1,2}(?=\.so)|-[\da-f]{32}(?=\.dll$)", "", name)

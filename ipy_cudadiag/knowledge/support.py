@@ -46,13 +46,11 @@ _COMPILERS: dict[Version, tuple[int, int, int]] = {
     (13, 2): (1920, 1959, 15),
     (13, 5): (1920, 1959, 16),
 }
-CUDA_ERRORS = {
-    34: "the driver library is only a stub",
-    35: "the driver is too old",
-    100: "it sees no GPU",
-    803: "the driver's library and its kernel module have different versions",
-    804: "a forward-compatibility driver library is in use, which this GPU does not support",
-}
+# The GPUs of Jetson boards, which run only machine code that was made for them.
+_JETSON = {53: (53,), 62: (62,), 72: (72,), 87: (87,), 101: (101, 110), 110: (101, 110)}
+# The PTX versions that are not CUDA's version with 4 taken from the major.
+_PTX: dict[Version, Version] = {(8, 6): (12, 7), (8, 7): (12, 8), (8, 8): (12, 9)}
+CUDNN_WITHOUT_OLD_GPUS = (9, 11)  # from this version it needs compute capability 7.5
 
 
 def _row(table: Mapping[Version, _Value], cuda: Version) -> _Value | None:
@@ -88,3 +86,21 @@ def last_major_for(capability: Version) -> int | None:
 def compiler_range(cuda: Version, windows: bool) -> tuple[int, int] | None:
     row = _row(_COMPILERS, cuda)
     return None if row is None else row[:2] if windows else (0, row[2])
+
+
+def cuda_of_ptx(ptx: Version) -> Version:
+    """The toolkit that writes this version of PTX. A driver must be as new to compile it."""
+    if ptx[0] < 7:
+        return (9, ptx[1]) if ptx < (6, 3) else (10, ptx[1] - 3)
+    return _PTX.get(ptx, (ptx[0] + 4, ptx[1]))
+
+
+def code_runs(architecture: int, suffix: str, is_ptx: bool, capability: Version) -> bool:
+    gpu = capability[0] * 10 + capability[1]
+    if suffix == "a":
+        return architecture == gpu
+    if is_ptx and not suffix:
+        return architecture <= gpu
+    if not is_ptx and (gpu in _JETSON or architecture in _JETSON):
+        return architecture in _JETSON.get(gpu, ())
+    return architecture // 10 == gpu // 10 and architecture <= gpu

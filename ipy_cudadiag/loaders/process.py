@@ -26,6 +26,7 @@ class Process:
     loaded: tuple[str, ...] = ()  # in the order of loading
     os_name: str = ""
     python: str = ""  # sys.executable
+    version: tuple[int, ...] = sys.version_info[:3]
     prefix: str = ""
     base_prefix: str = ""
     user_base: str = ""
@@ -40,6 +41,21 @@ class Process:
     assumed_steps: tuple[Step, ...] = ()
     assumed_first: tuple[Place, ...] = ()
     assumed_last: tuple[Place, ...] = ()
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """The variables by which a requirement says where it applies."""
+        windows, arm = self.system == "windows", self.machine == "ARM64"
+        return {
+            "os_name": "nt" if windows else "posix",
+            "sys_platform": "win32" if windows else self.system,
+            "platform_system": self.system.title(),
+            "platform_machine": (("x86_64", "aarch64"), ("AMD64", "ARM64"))[windows][arm],
+            "platform_python_implementation": "CPython",
+            "implementation_name": "cpython",
+            "python_version": ".".join(map(str, self.version[:2])),
+            "python_full_version": ".".join(map(str, self.version)),
+        }
 
     def absolute(self, path: str) -> str:
         """`path` resolved against the working folder, or "" if that is gone."""

@@ -12,7 +12,7 @@ from typing import Iterable
 from .. import loaders
 from ..binaries import Binary
 from ..disk import Disk, numbers
-from ..knowledge import frameworks, nvidia
+from ..knowledge import nvidia
 from ..knowledge.frameworks import AS_HOST, HOST
 from ..loaders.process import Process
 from ..model import Place, Step
@@ -45,8 +45,20 @@ class Machine:
     def driver(self) -> Driver:
         return driver.query(self.process, self.disk)
 
+    @cached_property
+    def graphics(self) -> list[str] | None:
+        """The makers of the machine's GPUs, whatever their drivers. None if it cannot be told."""
+        from . import hardware
+
+        return hardware.makers(self.process, self.disk)
+
+    @property
+    def lacks_a_gpu(self) -> bool:
+        """Whether nothing suggests an NVIDIA GPU: no driver sees one, and no such device shows."""
+        return not self.driver.gpus and "NVIDIA" not in (self.graphics or ())
+
     def build(self, module: str) -> Build | None:
-        """A known framework, if it is installed."""
+        """A known framework or any other GPU package, if it is installed."""
         return self.builds.get(module)
 
     @property
@@ -55,12 +67,9 @@ class Machine:
         return self.builds.get(HOST.module)
 
     def gpu_builds(self) -> list[Build]:
-        """The GPU frameworks that are imported; if none is, those that are installed."""
-        imported = [name for name in frameworks.NAMES if name in self.process.modules]
-        for names in (imported, frameworks.NAMES):
-            if found := [build for build in map(self.build, names) if build and build.gpu]:
-                return found
-        return []
+        """The GPU packages that are imported; if none is, those that are installed."""
+        installed = [build for build in self.builds.installed() if build.gpu]
+        return [build for build in installed if build.module in self.process.modules] or installed
 
     def built_for(self, package: str) -> str:
         """The CUDA version that any package states, or ""."""

@@ -1,18 +1,30 @@
-"""What an installed framework was built for, read from its files."""
+"""Whether an installed package is a GPU build, and for what, read from its files."""
 
 from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
 from .. import binaries
+from ..binaries import Binary, gpu_code
 from ..disk import Disk, basename, read_text
-from ..knowledge import frameworks, nvidia
+from ..knowledge import frameworks, nvidia, support
 from ..knowledge.components import CUDNN
 from ..knowledge.framework import Entry, Framework
 from ..loaders.process import Process
-from .packages import Packages
+from . import nvidia_needs
+from .nvidia_needs import Needs
+from .packages import Distribution, Packages
+
+# Ways to reach a GPU other than CUDA, and a pattern for their libraries' names.
+_OTHER_WAYS = {
+    "ROCm": "amdhip|rocblas|rocm|-hip",
+    "DirectML": "directml",
+    "Vulkan": "vulkan",
+    "oneAPI": "sycl|openvino",
+    "OpenCL": "opencl",
+}
 
 
 class Build(NamedTuple):
@@ -20,9 +32,17 @@ class Build(NamedTuple):
     folder: str
     name: str  # of the distribution
     version: str
-    cuda: str  # "11.8" or "11"; "" if it is not known, or not a CUDA build
-    cudnn: str
-    gpu: bool | None  # None if nothing tells, or it is for another maker's GPUs
+    cuda: str = ""  # "11.8" or "11"; "" if it is not known, or not a CUDA build
+    cudnn: str = ""
+    gpu: bool | None = None  # whether it is a CUDA build; None if nothing tells
+    other_way: str = ""  # without CUDA, how else it may reach a GPU
+    files: tuple[Binary, ...] = ()  # its libraries, without those of NVIDIA that it bundles
+    needs: Needs = Needs()
+    distribution: Distribution | None = None
+
+    @property
+    def module(self) -> str:
+        return self.framework.module
 
     @property
     def title(self) -> str:
@@ -64,19 +84,43 @@ class Builds:
         self._read: dict[str, Build | None] = {}
 
     def get(self, module: str) -> Build | None:
+        """None unless it is installed, and either a known framework or built with a GPU in mind."""
         if module not in self._read:
-            folder = self._packages.locate(module) if module in frameworks.NAMES else None
-            installed = folder and self._disk.find(folder, "__init__.py")
-            self._read[module] = (
-                self._build(frameworks.get(module), folder) if folder and installed else None
-            )
+            self._read[module] = None  # its entries may ask about the host, which may be itself
+            build = self.of_any(module) if module and module not in ("nvidia", "cuda") else None
+            if build and (module in frameworks.NAMES or build.gpu is not None):
+                self._read[module] = build
         return self._read[module]
+
+    def of_any(self, module: str) -> Build | None:
+        """For any package that is installed."""
+        folder = self._packages.locate(module)
+        if not folder or (
+            self._disk.is_folder(folder) and not self._disk.find(folder, "__init__.py")
+        ):
+            return None
+        return self._build(frameworks.get(module), folder)
+
+    def installed(self) -> list[Build]:
+        """One for each distribution that can use a GPU, or could in another build."""
+        found = list(filter(None, map(self.get, frameworks.NAMES)))
+        taken = {owner for build in found for owner in self._owners(build.framework, build.folder)}
+        for distribution in self._packages.distributions:
+            if distribution not in taken and self._packages.record(distribution).natives:
+                own = distribution.name.replace("-", "_")
+                names = sorted(
+                    self._packages.import_names(distribution), key=lambda n: n not in own
+                )
+                found += list(filter(None, map(self.get, names[:1])))
+        return list({build.folder: build for build in found}.values())
 
     def entries(self, framework: Framework, folder: str) -> list[tuple[str, Entry]]:
         """The files that a framework in `folder` loads by full path."""
         return [(path, entry) for entry in framework.entries for path in self._files(entry, folder)]
 
     def _files(self, entry: Entry, folder: str) -> list[str]:
+        if entry.if_source_has not in read_text(os.path.join(folder, "__init__.py")):
+            return []
         follows_host, patterns = "{" in entry.files, entry.files
         if follows_host:
             host = self.get(frameworks.HOST.module)
@@ -92,34 +136,119 @@ class Builds:
                 return paths[:1] if follows_host else sorted(paths)
         return []
 
+    def plug_ins(self, framework: Framework, folder: str) -> list[str]:
+        return self._disk.glob_each(os.path.dirname(folder), framework.plug_ins)
+
+    def _owners(self, framework: Framework, folder: str) -> list[Distribution]:
+        """The distributions of a package and of its plug-ins, with those that the plug-ins pin."""
+        packages = self._packages
+        theirs = [d for p in self.plug_ins(framework, folder) for d in packages.providers(p)]
+        pinned = [
+            n.name
+            for d in theirs
+            for n in packages.requires(d)
+            if n.name.startswith(framework.module)
+        ]
+        own = sorted(
+            packages.providers(folder), key=lambda found: not re.search("gpu|-cu", found.name)
+        )
+        return [*own, *theirs, *filter(None, map(packages.get, pinned))]
+
     def _build(self, framework: Framework, folder: str) -> Build:
-        providers = self._packages.providers(folder)
-        provider = max(providers, key=lambda found: "gpu" in found.name, default=None)
+        owners = self._owners(framework, folder)
         text = "\n".join(read_text(os.path.join(folder, file)) for file in framework.version_files)
-        name = provider.name if provider else framework.module
-        version = _setting(text, "__version__") or (provider.version if provider else "")
-        build = Build(framework, folder, name, version, cuda="", cudnn="", gpu=None)
+        name, version = owners[0][:2] if owners else (framework.module, "")
+        build = Build(
+            framework,
+            folder,
+            name,
+            _setting(text, "__version__") or version,
+            distribution=next(iter(owners), None),
+        )
         stated = _setting(text, "cuda|cuda_version|cuda_version_number")
         if stated in ("None", "False") or _setting(text, "is_cuda_build") == "False":
-            other_maker = _setting(text, "hip") not in (None, "None")
-            return build if other_maker else build._replace(gpu=False)
+            ways = {"hip": "ROCm", "is_rocm_build": "ROCm", "xpu": "oneAPI"}
+            others = [
+                way
+                for key, way in ways.items()
+                if _setting(text, key) not in (None, "None", "False")
+            ]
+            return build._replace(gpu=False, other_way="".join(others[:1]))
         cudnn = (_setting(text, "cudnn_version|cudnn_version_number") or "").rpartition("_")[2]
-        return self._from_files(build, dotted(stated or ""), cudnn if cudnn[:1].isdigit() else "")
+        build = build._replace(
+            cuda=dotted(stated or ""), cudnn=cudnn if cudnn[:1].isdigit() else ""
+        )
+        return self._from_files(build._replace(files=self._own_files(build, owners)), owners)
 
-    def _from_files(self, build: Build, cuda: str, cudnn: str) -> Build:
+    def _own_files(self, build: Build, owners: Sequence[Distribution]) -> tuple[Binary, ...]:
+        packages = self._packages
+        paths = [
+            *packages.natives_of(build.folder),
+            *(p for d in owners for p in packages.record(d).natives),
+        ]
+        if any("{cuda}" in entry.files for entry in build.framework.entries):
+            paths = [path for path, _ in self.entries(build.framework, build.folder)]
+        own = [
+            p for p in dict.fromkeys(paths) if not nvidia.identify(nvidia.unmangled(basename(p)))
+        ]
+        files = (
+            binaries.read(path, self._process.system) for path in filter(packages.is_native, own)
+        )
+        return tuple(file for file in files if file and not file.defect)
+
+    def _from_files(self, build: Build, owners: Sequence[Distribution]) -> Build:
         """Fills in what the package does not state."""
-        framework = build.framework
-        plug_ins = self._disk.glob_each(os.path.dirname(build.folder), framework.plug_ins)
-        gpu_files = self._disk.glob_each(build.folder, framework.gpu_file)
-        if (framework.gpu_file and not gpu_files) or (framework.needs_plug_in and not plug_ins):
-            return build if "rocm" in build.name else build._replace(gpu=False)
-        needs = self._needs([*gpu_files, *(p for p, _ in self.entries(framework, build.folder))])
-        cuda = cuda or in_names(build.name, build.version, *map(basename, plug_ins))
-        cuda = cuda or nvidia.version_of(nvidia.built_for(needs))
-        for known in filter(None, map(nvidia.identify, needs)):
-            cudnn = cudnn or (known.major if known.component is CUDNN else "")
-        return build._replace(cuda=cuda, cudnn=cudnn, gpu=True if cuda else None)
+        imports = [nvidia.unmangled(name) for file in build.files for name in file.needs]
+        asked = [needs for owner in owners for needs in nvidia_needs.of(self._packages, owner)]
+        cuda = build.cuda or in_names(build.version, *(owner.name for owner in owners))
+        if not (cuda or self._uses_cuda(build, imports, asked)):
+            return self._without_cuda(build, imports)
+        cuda = cuda or next(filter(None, self._versions(build, imports, asked)), "")
+        needs = next((n for n in asked if n.cuda in ("", cuda.partition(".")[0])), Needs())
+        cudnn = [k.major for k in map(nvidia.identify, imports) if k and k.component is CUDNN]
+        return build._replace(
+            cuda=cuda, cudnn=build.cudnn or "".join(cudnn[:1]) or needs.cudnn, gpu=True, needs=needs
+        )
 
-    def _needs(self, paths: list[str]) -> list[str]:
-        files = (binaries.read(path, self._process.system) for path in paths)
-        return [name for binary in files if binary for name in binary.needs]
+    def _uses_cuda(self, build: Build, imports: Sequence[str], asked: Sequence[Needs]) -> bool:
+        if build.framework.support == "compiles":
+            return True
+        if any(nvidia.identify(name) or nvidia.is_driver(name) for name in imports):
+            return True
+        if any(map(gpu_code.read, build.files)) or (build.files and asked and not asked[0].extra):
+            return True
+        # Only then is it worth reading the strings in its files.
+        if build.framework.support != "unknown" or not build.distribution:
+            return False
+        return build.distribution.metadata.mentions_cuda and any(
+            map(self._asks_for_the_driver, build.files)
+        )
+
+    def _asks_for_the_driver(self, file: Binary) -> bool:
+        """A library of someone else's that it bundles, such as FFmpeg, does not count."""
+        name = r"nvcuda\.dll" if self._process.system == "windows" else r"libcuda\.so(?:\.1)?"
+        bundled = os.path.dirname(file.path).endswith(".libs")
+        return not bundled and bool(binaries.mentions(file, name))
+
+    def _versions(
+        self, build: Build, imports: Sequence[str], asked: Sequence[Needs]
+    ) -> Iterator[str]:
+        """What its CUDA version may be told by, the surest first."""
+        yield nvidia.version_of(nvidia.built_for(imports))
+        followed = self._packages.get(build.framework.cuda_follows)
+        yield followed.version.partition(".")[0] if followed else ""
+        codes = filter(None, map(gpu_code.read, build.files))
+        ptx = max((target.ptx for code in codes for target in code.targets), default=())
+        yield ".".join(map(str, support.cuda_of_ptx(ptx))) if ptx else ""
+        if len({needs.cuda for needs in asked}) == 1 or (asked and not asked[0].extra):
+            yield asked[0].cuda
+
+    def _without_cuda(self, build: Build, imports: Sequence[str]) -> Build:
+        shows = build.framework.support != "unknown" and (build.files or build.framework.plug_ins)
+        if not shows and not re.search(r"[-+]cpu\b", f"{build.name} {build.version}"):
+            return build
+        names = [build.name, *imports, *(basename(file.path) for file in build.files)]
+        if build.framework.support == "cpu-build":
+            names += [n for file in build.files for n in binaries.mentions(file, "OpenCL")]
+        ways = [way for way, sign in _OTHER_WAYS.items() if re.search(sign, " ".join(names), re.I)]
+        return build._replace(gpu=False, other_way="".join(ways[:1]))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from ..disk import Disk, basename, numbers
+from .. import limits
+from ..disk import Disk, basename, numbers, settled, stamp
 from ..loaders import loader_for
 from ..loaders.process import Process
 from ..loaders.request import RESTRICTED, LoadCall
@@ -26,6 +27,10 @@ class Driver(NamedTuple):
     status: int = 0  # from cuInit
     gpus: tuple[Gpu, ...] = ()
     trouble: str = ""  # why it could not be asked
+
+
+# Starting a driver can take seconds, and one that works stays as it is until its file changes.
+_WORKING: dict[object, Driver] = {}
 
 
 def library_name(process: Process) -> str:
@@ -55,10 +60,20 @@ def query(process: Process, disk: Disk) -> Driver:
     found = find(process, disk)
     if not found.path or found.trouble or found.status:
         return found
+    state = (found, stamp(found.path), process.environ.get("CUDA_VISIBLE_DEVICES"))
+    if state not in _WORKING:
+        answer = _ask(process, found)
+        if not answer.gpus or not settled(state[1]):
+            return answer
+        _WORKING[state] = answer
+    return _WORKING[state]
+
+
+def _ask(process: Process, found: Driver) -> Driver:
     import json
 
     probe = os.path.join(os.path.dirname(__file__), "driver_probe.py")
-    result = tools.run([process.python, "-I", "-S", probe, found.path])
+    result = tools.run([process.python, "-I", "-S", probe, found.path], limits.DRIVER_SECONDS)
     last_line = result.output.strip().rpartition("\n")[2]
     try:
         answer = json.loads(last_line)

@@ -22,7 +22,8 @@ _UNDER_A_ROOT = {
     "linux": "lib64 lib targets/*/lib nvvm/lib64 extras/CUPTI/lib64 cuda/lib64",
 }
 _IN_WHEELS = {
-    "windows": "nvidia/*/bin nvidia/cu1*/bin/x* nvidia/cu1*/bin/arm64 cutensor/bin tensorrt_libs",
+    "windows": "nvidia/*/bin nvidia/*/nvvm/bin nvidia/cu1*/bin/x* nvidia/cu1*/bin/arm64 "
+    "cutensor/bin tensorrt_libs",
     "linux": "nvidia/*/lib nvidia/*/nvvm/lib64 cutensor/lib tensorrt_libs",
 }
 _LINUX_ROOTS = "usr/local/cuda usr/local/cuda-* opt/cuda opt/cuda-* opt/nvidia/hpc_sdk/*/*/cuda/1*"
@@ -145,6 +146,14 @@ class Installs:
             for folder in self._disk.glob_each(site, patterns)
         ]
         return [Place(folder, _WHEELS, "wheels") for folder in folders]
+
+    def pathfinder_folders(self) -> list[str]:
+        """Where cuda-pathfinder looks, besides NVIDIA's wheels and the system's search."""
+        process = self._process
+        roots = [*process.folders("CUDA_HOME"), *process.folders("CUDA_PATH")]
+        roots += [place.folder for place in self.prefixes()]
+        under = _UNDER_A_ROOT[process.system]
+        return [folder for root in roots for folder in self._disk.glob_each(root, under)]
 
     def other_roots(self) -> list[Place]:
         """cuDNN, TensorRT and the like."""

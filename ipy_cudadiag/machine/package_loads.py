@@ -11,14 +11,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Iterator, Sequence
 
-from .. import binaries, limits
+from .. import binaries
 from ..disk import basename, per_file_state, read_text
 from ..knowledge import frameworks, nvidia
+from ..knowledge.components import CUDNN
 from ..knowledge.frameworks import HOST
 from ..loaders.process import Process
 from ..loaders.request import ALTERED, STANDARD, LoadCall, LoadRequest, Policy
 from ..model import Place, Severity, Step
 from . import Machine
+from .builds import Build
+from .nvidia_needs import Needs
+from .packages import Distribution
 
 _SOURCE_FILES = 500
 # Deeper imports are usually inside functions, or optional.
@@ -36,6 +40,7 @@ _CUES = (
     ".so.",
     f" {HOST.module}",
 )
+_DOCSTRING = re.compile(r'"""[^"]*(?:"(?!"")[^"]*)*"""')
 _LISTS_FILES = re.compile(r"glob|listdir|iterdir|scandir|pathfinder")
 _EDITS_PATH = re.compile(r"""environ\[['"]PATH['"]\] *\+?=""")
 
@@ -50,6 +55,8 @@ class PackageLoads:
         self.folder = self.location if machine.disk.is_folder(self.location) else ""
         self.framework = frameworks.get(self.top)
         self._reached: dict[str, None] = {}
+        self.absent_modules: list[str] = []  # that it imports from itself, and that have no file
+        self.imports: set[str] = set()  # the other top-level packages that it cannot do without
         self._source = "" if self.framework.entries else self._read_source()
 
     def _read_source(self) -> str:
@@ -59,34 +66,41 @@ class PackageLoads:
         site = os.path.dirname(self.location)
         texts: list[str] = []
         seen = set(map(tuple, pending))
+        always = set(seen)
         for module in pending:
             path = self.machine.packages.find_module(site, module)
             if path and self.machine.packages.is_extension(path):
                 self._reached[path] = None
+            elif not path and tuple(module) in always and self._is_package(site, module[:-1]):
+                self.absent_modules.append(module[-1])
             elif path and len(texts) < _SOURCE_FILES:
                 package = module if basename(path) == "__init__.py" else module[:-1]
-                text, imports = _scan(path, tuple(package))
+                text, imports, certain = _scan(path, tuple(package))
                 texts.append(text)
+                if tuple(module) in always:
+                    always.update(certain)
                 for imported in imports:
                     if imported[:1] == [self.top] and tuple(imported) not in seen:
                         seen.add(tuple(imported))
                         pending.append(imported)
+        self.imports = {module[0] for module in always if module} - {self.top}
         return "\n".join(filter(None, texts))
+
+    def _is_package(self, site: str, module: list[str]) -> bool:
+        return bool(module and self.machine.disk.find(site, *module, "__init__.py"))
 
     @cached_property
     def natives(self) -> list[str]:
-        machine = self.machine
-        if not self.folder:
-            return [self.location] if machine.is_native(self.location) else []
-        paths = [
-            p
-            for d in machine.packages.providers(self.folder)
-            for p in machine.packages.record(d).natives
+        """Those in its own folder."""
+        paths = self.machine.packages.natives_of(self.location) if self.location else []
+        inside = [
+            p for p in paths if p == self.location or self.machine.disk.inside(p, self.location)
         ]
-        paths = [path for path in paths if machine.disk.inside(path, self.folder)]
-        if not paths:
-            paths = list(machine.packages.natives_under(self.folder, 8, [limits.CRAWLED_FOLDERS]))
-        return [path for path in paths if machine.is_native(path) and os.path.lexists(path)]
+        return list(filter(os.path.lexists, inside))
+
+    @cached_property
+    def providers(self) -> list[Distribution]:
+        return self.machine.packages.providers(self.location) if self.location else []
 
     def _named_libraries(self, natives: Sequence[str]) -> list[str]:
         """Those that the source loads by hand, in its order."""
@@ -148,16 +162,35 @@ class PackageLoads:
         build = self.machine.build(self.top)
         if not build or not build.cuda:
             return
-        windows = self.machine.windows
         callers = tuple(self.machine.disk.glob_each(self.folder, self.framework.caller)[:1])
-        for stem in self.framework.by_name:
-            name = nvidia.name_for(stem, build.cuda, windows)
-            if stem == "cudnn" and build.cudnn:
-                name = nvidia.file_name(stem, build.cudnn.partition(".")[0], windows)
-            if name:
-                yield LoadRequest(
-                    LoadCall(name, ALTERED, callers), policy=Policy(later=True, package=self.top)
-                )
+        listed = self.framework.by_name
+        severity: Severity = "warning" if build.needs.extra and not listed else "error"
+        for stem in listed or self._absent_wheels(build):
+            if name := self._file_name(stem, build):
+                policy = Policy(severity, later=True, package=self.top)
+                yield LoadRequest(LoadCall(name, ALTERED, callers), policy=policy)
+
+    def _absent_wheels(self, build: Build) -> list[str]:
+        """The libraries that its METADATA asks for, if its files do not show what it loads."""
+        if any(nvidia.identify(name) for file in build.files for name in file.needs):
+            return []
+        absent = [
+            w for w in build.needs.wheels if w.extras or not self.machine.packages.get(w.name)
+        ]
+        return [c.stem for c in Needs(wheels=tuple(absent)).components if c.files or c is CUDNN]
+
+    def _file_name(self, stem: str, build: Build) -> str:
+        windows = self.machine.windows
+        if stem == "cudnn":
+            return (
+                nvidia.file_name(stem, build.cudnn.partition(".")[0], windows)
+                if build.cudnn
+                else ""
+            )
+        if stem == "nvvm":  # one toolkit has it with a number and another without
+            here = self.machine.copies.named_like(r"libnvvm\.so")
+            return "nvvm64_40_0.dll" if windows else min(here, key=len, default="libnvvm.so.4")
+        return nvidia.name_for(stem, build.cuda, windows)
 
     def shared_first(self, process: Process) -> Process:
         """With the libraries loaded whose symbols the package's other libraries rely on."""
@@ -205,10 +238,17 @@ class PackageLoads:
     def _fallbacks(self, process: Process) -> Iterator[str]:
         """Folders that the package is known to use, besides the system's search."""
         machine, installs = self.machine, self.machine.installs
-        providers = machine.packages.providers(self.location)
-        pathfinder = any(p.requirement("cuda[-_]pathfinder") is not None for p in providers)
-        if pathfinder or (process.system in self.framework.wheels and self._knows_wheels()):
+        providers, build = self.providers, machine.build(self.top)
+        pathfinder = self._uses_pathfinder()
+        requires_wheels = build and build.needs.wheels and not build.needs.extra
+        if (
+            pathfinder
+            or requires_wheels
+            or (process.system in self.framework.wheels and self._knows_wheels())
+        ):
             yield from (place.folder for place in installs.wheel_folders())
+        if pathfinder:
+            yield from installs.pathfinder_folders()
         for root in process.folders("CUDA_PATH"):
             yield from self.machine.disk.glob_each(root, " ".join(self.framework.toolkit))
         if machine.windows:
@@ -216,6 +256,12 @@ class PackageLoads:
                 yield from (os.path.join(place.folder, "bin") for place in installs.prefixes())
             for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
                 yield from machine.disk.glob(os.path.dirname(self.location), f"{name}.libs")
+
+    def _uses_pathfinder(self) -> bool:
+        required = (self.machine.packages.requirement(p, "cuda-pathfinder") for p in self.providers)
+        return any(required) or "cuda.pathfinder" in read_text(
+            os.path.join(self.folder, "__init__.py")
+        )
 
     def _knows_wheels(self) -> bool:
         """A framework's older releases do not look in NVIDIA's pip folders."""
@@ -251,10 +297,19 @@ class PackageLoads:
 
 
 @per_file_state
-def _scan(path: str, package: tuple[str, ...]) -> tuple[str, list[list[str]]]:
-    """A file's text, if it may have to do with loading libraries; and its imports."""
+def _scan(path: str, package: tuple[str, ...]) -> tuple[str, list[list[str]], set[tuple[str, ...]]]:
+    """A file's text, if it may have to do with loading libraries; its imports; and those of them
+    that stand outside any `try` or `if`."""
     text = read_text(path)
-    return text if any(cue in text for cue in _CUES) else "", list(_imports(text, list(package)))
+    outermost = "\n".join(
+        re.findall(r"(?m)^(?:from|import) [^(\n]*(?:\([^)]*)?", _DOCSTRING.sub("", text))
+    )
+    certain = set(map(tuple, _imports(outermost, list(package))))
+    return (
+        text if any(cue in text for cue in _CUES) else "",
+        list(_imports(text, list(package))),
+        certain,
+    )
 
 
 def _imports(source: str, package: list[str]) -> Iterator[list[str]]:

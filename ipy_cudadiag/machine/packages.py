@@ -9,14 +9,13 @@ from typing import Iterator, NamedTuple
 
 from .. import disk, limits
 from ..disk import Disk
+from ..knowledge import frameworks
 from ..loaders.process import Process
+from . import metadata
+from .metadata import Metadata, Requirement, normalise
 
 NATIVE = re.compile(r"\.(dll|pyd|so(\.\d[\w.]*)?)$", re.IGNORECASE)
 _INFO = re.compile(r"([A-Za-z0-9][\w.]*)-(\d[\w.+!]*)(?:-py[\d.]+)?\.(?:dist|egg)-info")
-
-
-def normalise(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 class Record(NamedTuple):
@@ -38,16 +37,13 @@ class Distribution(NamedTuple):
     def installer(self) -> str:
         return disk.read_text(os.path.join(self.info, "INSTALLER")).strip()
 
-    def requirement(self, name: str, conditional: bool = False) -> str | None:
-        """What it requires of another distribution, such as "==2.1.0".
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}"
 
-        With `conditional`, also what it requires only on some systems or for an extra.
-        """
-        metadata = disk.read_text(os.path.join(self.info, "METADATA"))
-        marker = "(?: *;.*)?" if conditional else ""
-        line = rf"^Requires-Dist: {name}\b *\(?([<>=!~][^;)\r\n]*)?\)?{marker}\r?$"
-        found = {wanted.replace(" ", "") for wanted in re.findall(line, metadata, re.M)}
-        return found.pop() if len(found) == 1 else None
+    @property
+    def metadata(self) -> Metadata:
+        return metadata.read(os.path.join(self.info, "METADATA"))
 
 
 @disk.per_file_state
@@ -67,6 +63,7 @@ class Packages:
         self._disk = folders
         self._sites: dict[str, list[Distribution]] = {}
         self._records: dict[Distribution, Record] = {}
+        self._natives: dict[str, list[str]] = {}
         self._claims: dict[str, dict[str, list[Distribution]]] = {}
 
     def _in(self, site: str) -> list[Distribution]:
@@ -94,6 +91,40 @@ class Packages:
                 os.path.join(distribution.info, "RECORD"), distribution.site
             )
         return self._records[distribution]
+
+    def requires(self, distribution: Distribution, extra: str = "") -> list[Requirement]:
+        """What it requires on this system and Python. With `extra`, only what that adds."""
+        plain = self._process.markers
+        return [
+            needed
+            for needed in distribution.metadata.requires
+            if needed.applies({**plain, "extra": extra}) and not (extra and needed.applies(plain))
+        ]
+
+    def requirement(self, distribution: Distribution, name: str) -> Requirement | None:
+        return next((needed for needed in self.requires(distribution) if needed.name == name), None)
+
+    def natives_of(self, location: str) -> list[str]:
+        """The native files that came with a top-level package, also those that lie beside it."""
+        if location not in self._natives:
+            owners = self.providers(location)
+            paths = [path for owner in owners for path in self.record(owner).natives]
+            if (
+                not paths
+                and self._disk.is_folder(location)
+                and not any(map(self._is_whole, owners))
+            ):
+                paths = list(self.natives_under(location, 8, [limits.CRAWLED_FOLDERS]))
+            self._natives[location] = list(
+                filter(self.is_native, dict.fromkeys([*paths, location]))
+            )
+        return self._natives[location]
+
+    def _is_whole(self, distribution: Distribution) -> bool:
+        """Whether its record lists all its files, as that of a wheel does."""
+        return (
+            bool(self._disk.find(distribution.info, "WHEEL")) and distribution.installer != "conda"
+        )
 
     def editable_folders(self, distribution: Distribution) -> list[str]:
         """The folders that its .pth files put on sys.path."""
@@ -144,6 +175,8 @@ class Packages:
         """The distributions that installed a top-level package."""
         site, name = os.path.split(folder)
         likely = [found for found in self._namesakes(site, name) if name in self.record(found).tops]
+        known = [found for found in self._in(site) if found.name in frameworks.get(name).flavours]
+        likely += [found for found in known if found not in likely]
         return likely or [found for found in self._in(site) if name in self.record(found).tops]
 
     def _namesakes(self, site: str, top: str) -> list[Distribution]:
@@ -160,6 +193,12 @@ class Packages:
         if installed or (rest and self._disk.find(site, top, "__init__.py")):
             return top.partition(".")[0]
         return ""
+
+    def hidden_by(self, location: str) -> list[str]:
+        """The packages of the same name that come later on sys.path."""
+        name = disk.basename(location)
+        found = (self._disk.find(site, name, "__init__.py") for site in self._process.sys_path)
+        return [os.path.dirname(p) for p in found if p and not self._disk.inside(p, location)]
 
     def locate(self, module: str) -> str | None:
         """The folder or file that importing `module` would use."""

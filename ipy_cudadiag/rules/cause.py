@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Sequence
+from typing import ClassVar, Iterator, NamedTuple, Sequence
 
 from ..evidence import Clue, Evidence
 from ..knowledge.messages import Complaint, Message
 from ..loaders.request import LoadRequest
 from ..machine import Machine
-from ..model import Code, Diagnosis, Severity
+from ..machine.package_loads import PackageLoads
+from ..model import Code, Diagnosis, Finding, Severity
 from .combine import as_cause
+
+
+class Likely(NamedTuple):
+    """One of several causes that give the same message."""
+
+    meaning: str  # a sentence that starts in lower case
+    cure: str
+    command: str = ""
 
 
 class Reading(NamedTuple):
@@ -22,6 +31,8 @@ class Reading(NamedTuple):
     libraries: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     settle: str = ""  # the words after %cudadiag that would examine it on the machine
+    command: str = ""  # that carries out the cure
+    likely: tuple[Likely, ...] = ()  # if the text cannot settle it; the likeliest first
 
 
 class Checks(ABC):
@@ -36,6 +47,10 @@ class Checks(ABC):
     @abstractmethod
     def package(self, name: str, needs_gpu: Severity = "error") -> Diagnosis:
         """What `check` finds. `needs_gpu` is the severity of faults that spare the import."""
+
+    @abstractmethod
+    def import_fault(self, name: str) -> Diagnosis | None:
+        """The same, if it has a fault that would stop the import."""
 
     @abstractmethod
     def loads(self, requests: Sequence[LoadRequest]) -> Diagnosis:
@@ -61,12 +76,25 @@ class Cause(ABC):
     messages: ClassVar[tuple[Message, ...]] = ()
     complaint: ClassVar[Complaint | None] = None  # the frameworks' own messages that it answers
     vague: ClassVar[bool] = False  # it is left out if another fault has been found
+    # Its messages have other causes too. For a live error, it counts only if the files show it.
+    needs_proof: ClassVar[bool] = False
+    outranks_loads: ClassVar[bool] = False  # it says more than the failed load in the same message
     elsewhere: ClassVar[bool] = False  # its messages cannot come from a Python that runs us
 
     @abstractmethod
-    def read(self, clue: Clue) -> Reading:
-        """What the message means, wherever it came from."""
+    def read(self, clue: Clue, evidence: Evidence) -> Reading | None:
+        """What the message means, wherever it came from. None if here it is not ours."""
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         """The fault on this machine that gives that very message. None if none is found."""
         return None
+
+
+class PackageCause(Cause):
+    """A cause that a package's files show before anything has failed. `check` asks each."""
+
+    decisive: ClassVar[bool] = False  # if it is found, the package's loads are beside the point
+
+    @abstractmethod
+    def inspect(self, package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
+        """`needs_gpu` is the severity of a fault that spares the import."""

@@ -16,6 +16,7 @@ def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
         tuple(dict.fromkeys(search for part in parts for search in part.searches)),
         tuple(item for part in parts for item in part.inventory),
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        packages=tuple(dict.fromkeys(use for part in parts for use in part.packages)),
         unchecked=tuple(dict.fromkeys(gap for part in parts for gap in part.unchecked)),
     )
 

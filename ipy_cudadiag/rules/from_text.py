@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..model import Finding, Fix
-from ..words import capitalised, shortened
+from ..words import capitalised, continuing, shortened
 from .cause import Reading
 
 
@@ -12,7 +12,14 @@ def quoted(line: str) -> str:
 
 
 def finding(reading: Reading, line: str, pasted: bool) -> Finding:
-    fixes = [Fix(reading.cure)] if reading.cure else []
+    meaning, evidence = reading.meaning, list(reading.evidence)
+    fixes = [_fix(reading.cure, reading.command)] if reading.cure else []
+    if reading.likely:
+        first, *others = reading.likely
+        meaning = f"{meaning} Most likely, {first.meaning}"
+        evidence += [f"Less likely: {other.meaning}" for other in others]
+        fixes.append(_fix(first.cure, first.command))
+        fixes += [_fix(f"If not: {continuing(other.cure)}", other.command) for other in others]
     command = f"%cudadiag {reading.settle}".strip()
     if pasted:
         fixes.append(Fix("To be sure, run this in the kernel where it failed", command))
@@ -21,8 +28,12 @@ def finding(reading: Reading, line: str, pasted: bool) -> Finding:
     return Finding(
         reading.code,
         "error",
-        f"From the text alone: {reading.meaning}" if pasted else capitalised(reading.meaning),
+        f"From the text alone: {meaning}" if pasted else capitalised(meaning),
         libraries=reading.libraries,
-        evidence=[*reading.evidence, quoted(line)],
+        evidence=[*evidence, quoted(line)],
         fixes=fixes,
     )
+
+
+def _fix(cure: str, command: str) -> Fix:
+    return Fix(cure.rstrip(".") if command else cure, command)

@@ -17,21 +17,24 @@ if TYPE_CHECKING:
 _FOLDERS = ("packages", "driver", "runtime", "compiling")
 
 
-@lru_cache(maxsize=1)
-def causes() -> list[Cause]:
+@lru_cache(maxsize=None)
+def causes_in(name: str) -> list[Cause]:
+    """A class whose name starts with an underscore is only a base for others."""
     from .cause import Cause
 
-    found = []
-    for folder in (import_module(f"{__package__}.{name}") for name in _FOLDERS):
-        for file in pkgutil.iter_modules(folder.__path__):
-            module = import_module(f"{folder.__name__}.{file.name}")
-            found += [
-                kind()
-                for kind in vars(module).values()
-                if isinstance(kind, type) and issubclass(kind, Cause)
-                if kind.__module__ == module.__name__
-            ]
-    return found
+    folder = import_module(f"{__package__}.{name}")
+    files = pkgutil.iter_modules(folder.__path__)
+    return [
+        kind()
+        for module in (import_module(f"{folder.__name__}.{file.name}") for file in files)
+        for title, kind in vars(module).items()
+        if isinstance(kind, type) and issubclass(kind, Cause)
+        if kind.__module__ == module.__name__ and not title.startswith("_")
+    ]
+
+
+def causes() -> list[Cause]:
+    return [cause for name in _FOLDERS for cause in causes_in(name)]
 
 
 @lru_cache(maxsize=1)

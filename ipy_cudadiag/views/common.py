@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from typing import Sequence
 
-from ..model import HEALTHY, Diagnosis, Finding, Fix, Library, StepFix
+from ..model import HEALTHY, Diagnosis, Finding, Fix, GpuUse, Library, StepFix
 from ..words import continuing
 
 _LABELS = {"error": "Problem", "warning": "Warning", "note": "Note"}
@@ -43,6 +43,11 @@ def headline(diagnosis: Diagnosis) -> tuple[str, str] | None:
         which = "warnings" if doubts[1:] else "warning"
         parts.append(f"Your code may still fail; see the {which} below.")
     return "Cannot tell", " ".join(filter(None, parts)) or "Nothing could be checked."
+
+
+def gpu_uses(diagnosis: Diagnosis) -> Sequence[GpuUse]:
+    """Only `env` lists them. For one package, the verdict says the same."""
+    return diagnosis.packages if diagnosis.inventory else ()
 
 
 def how_to_apply(fix: Fix) -> str:

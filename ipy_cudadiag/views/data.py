@@ -28,6 +28,7 @@ def to_dict(diagnosis: Diagnosis) -> dict[str, Any]:
         "ok": diagnosis.ok,
         "verdict": diagnosis.verdict,
         "findings": list(map(_finding, diagnosis.findings)),
+        "packages": [use._asdict() for use in diagnosis.packages],
         "libraries": [
             {**dict(zip(_COLUMNS, row)), "loaded_later": row.later} for row in diagnosis.libraries
         ],

@@ -13,6 +13,7 @@ from ..model import HEALTHY, Diagnosis, Finding, Fix, Library
 from . import common, markdown
 
 _BARS = {"error": "#d9453d", "warning": "#d98e04", "note": "#8a8a8a", "ok": "#2e9e5b"}
+_MARKS = {"can use the GPU": "✓", "cannot use the GPU": "✗", "not checked": "?"}
 _MONO = "font-family:var(--jp-code-font-family,monospace),monospace;font-size:12.5px"
 _RULE = "border-bottom:1px solid rgba(128,128,128,.25)"
 _SHORT = 36
@@ -93,6 +94,11 @@ def verdict(diagnosis: Diagnosis) -> str:
     if headline := common.headline(diagnosis):
         colour = "ok" if diagnosis.verdict == "ok" else "note"
         parts.append(box(colour, f"<b>{headline[0]}:</b> {safe(headline[1])}"))
+    for use in common.gpu_uses(diagnosis):
+        parts.append(
+            f"<div>{_MARKS[use.answer]} <b>{safe(use.package)}</b>: {use.answer}. "
+            f"{safe(use.why)}</div>"
+        )
     doubts = diagnosis.doubts[:1] if diagnosis.ok else []
     for index, (finding, fixes) in enumerate(common.unrepeated(diagnosis)):
         parts.append(_finding(finding, fixes, not index and not diagnosis.ok, finding in doubts))

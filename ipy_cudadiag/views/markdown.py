@@ -23,6 +23,9 @@ def render(diagnosis: Diagnosis) -> str:
         parts += [f"**Applied:** {page.prose(fix.summary)}", page.block(common.code_lines(fix))]
     if headline := common.headline(diagnosis):
         parts.append(f"**{headline[0]}:** {page.prose(headline[1])}")
+    parts.append(
+        "\n".join(f"- {page.prose(u.package)}: {u.answer}" for u in common.gpu_uses(diagnosis))
+    )
     for finding, fixes in common.unrepeated(diagnosis):
         parts += page.finding(finding, fixes[:1])
     parts += map(page.prose, diagnosis.notes)

@@ -28,6 +28,8 @@ def verdict(diagnosis: Diagnosis, magics: bool) -> str:
     blocks += [described(fix, "Applied: ") for fix in diagnosis.applied]
     if headline := common.headline(diagnosis):
         blocks.append(plain(": ".join(headline)))
+    if uses := common.gpu_uses(diagnosis):
+        blocks.append("\n".join(plain(f"{u.package}: {u.answer}. {u.why}").rstrip() for u in uses))
     for finding, fixes in common.unrepeated(diagnosis):
         lines = [f"{common.label(finding)} [{finding.code}]: {plain(finding.summary)}"]
         lines += [f"  {plain(line)}" for line in finding.evidence]

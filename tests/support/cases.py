@@ -103,6 +103,7 @@ def _blank_machine(world):
         user_base="",
         sys_path=(str(world.site),),
         modules=frozenset(),
+        version=(3, 11, 0),
         in_ipython=True,
         environ={"PATH": str(tools)},
     )
@@ -178,6 +179,7 @@ def _process(world, values):
 _SECTIONS = {
     "variables": _variables,
     "driver": _driver,
+    "graphics": lambda world, makers: world.with_graphics(*makers),
     "toolkits": lambda world, versions: [world.toolkit(version) for version in versions],
     "files": _each(lambda world, path, text: native.write(world.root / path, text)),
     "programs": _each(lambda world, path, text: native.printing(world.root / path, text)),

@@ -6,6 +6,7 @@ Results are cached by their inputs. Under Wine, the compiler is the host's.
 import ctypes
 import hashlib
 import os
+import re
 import shlex
 import shutil
 import struct
@@ -110,6 +111,21 @@ def _import_table(needs, delayed):
     return "\n".join([*lines, *(['.section .didat,"dr"', ".fill 32"] if delayed else []), ""])
 
 
+def _gpu_code(targets, section):
+    """Assembly for one container with headers alone: "80 90a" is machine code, "80/8.4" is PTX."""
+    data = b"packed.." if targets == "packed" else b""
+    for number, suffix, major, minor in re.findall(r"(\d+)([af]?)(?:/(\d)\.(\d))?", targets):
+        flags = {"": 0, "a": 0x100000, "f": 0x200000}[suffix]
+        version = (int(minor), int(major)) if major else (7, 1)
+        data += struct.pack(
+            "<H2xIQ8xHHI8xQ16x", 1 if major else 2, 64, 0, *version, int(number), flags
+        )
+    data = (
+        data if targets == "packed" else struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(data)) + data
+    )
+    return f"{section}\n.byte {','.join(map(str, data))}\n" if targets else ""
+
+
 def dll(
     path,
     needs=(),
@@ -122,6 +138,7 @@ def dll(
     toolset=None,
     dependent_flags=0,
     manifest="",
+    gpu="",
 ):
     """`exports` are lines of a .def file. With `code`, the C runtime is linked too."""
     plain = [export.split()[0] for export in exports if "=" not in export]
@@ -132,6 +149,7 @@ def dll(
     inputs, commands = "a.c a.def", []
     if bits == 64:
         files["i.s"] = _import_table(_as_table(needs), _as_table(delayed))
+        files["i.s"] += _gpu_code(gpu, '.section .nv_fatb,"dr"')
         inputs += " i.s"
     else:  # the 64-bit mingw comes without a linker script for this
         sections = "".join(f"{s} BLOCK(4096) : {{ *({s}) }}\n" for s in (".edata", ".reloc"))
@@ -195,6 +213,7 @@ def so(
     undefined=(),
     weak=(),
     flags="",
+    gpu="",
 ):
     """A symbol may be written `name@VERSION`. With `version`, `path` is a link to the file."""
     path, needs = Path(path), _as_table(needs) if bits == 64 else {}
@@ -214,6 +233,8 @@ def so(
     flags += " -m32" if bits == 32 else ""
     for value, tags in ((rpath, "disable"), (runpath, "enable")):
         flags += f" -Wl,--{tags}-new-dtags {shlex.quote(f'-Wl,-rpath,{value}')}" if value else ""
+    if gpu:
+        stubs["gpu.s"] = _gpu_code(gpu, '.section .note.GNU-stack,""\n.section .nv_fatbin,"a"')
     content = _elf(path.name if soname is True else soname, exports, flags, source + code, stubs)
     if not version:
         return write(path, content)
@@ -277,8 +298,10 @@ def loads_later(file, message, then="return 1;"):
     }}"""
 
 
-def driver(folder, cuda=12040, status=0, gpus=(("Stand-in GPU", 8, 6),), start=""):
-    """A stand-in for NVIDIA's driver library."""
+def driver(
+    folder, cuda=12040, status=0, gpus=(("Stand-in GPU", 8, 6),), start="", more=(), make=library
+):
+    """A stand-in for NVIDIA's driver library. The functions in `more` only fail."""
     rows = "".join(f'{{"{gpu}", {major}, {minor}}},' for gpu, major, minor in gpus)
     code = f"""#include <string.h>
     static struct {{ char *name; int major, minor; }} g[] = {{{rows} {{0}}}};
@@ -290,9 +313,8 @@ def driver(folder, cuda=12040, status=0, gpus=(("Stand-in GPU", 8, 6),), start="
     int cuDeviceGetAttribute(int *v, int a, int d) {{ *v = a == 75 ? g[d].major : g[d].minor; return 0; }}
     """
     exports = "hello cuInit cuDriverGetVersion cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute"
-    return library(
-        Path(folder) / ("nvcuda.dll" if WINDOWS else "libcuda.so.1"), (), exports.split(), code=code
-    )
+    file = Path(folder) / ("nvcuda.dll" if make is dll else "libcuda.so.1")
+    return make(file, (), list(dict.fromkeys([*exports.split(), *more])), code=code)
 
 
 def link_or_copy(source, target):

@@ -17,6 +17,15 @@ CU11 = [
 HOST = "{}.{}".format(*sys.version_info)
 SCIENCE = ["numpy", "scipy", "pandas", "pillow"]
 
+FOR_NUMPY_1 = [
+    "opencv-python-headless==4.8.1.78",
+    "h5py==3.10.0",
+    "pyarrow==14.0.1",
+    "onnxruntime==1.17.1",
+]
+ONLY_FOR = ["--no-deps", "--only-binary=:all:"]
+DGL_NEEDS = ["requests", "urllib3", "idna", "certifi", "charset-normalizer", "tqdm", "colorama"]
+
 # name: (Python version that the wheels are for, pip arguments). None suits any Python.
 SMALL = {
     "windows": {"cudart": (None, CUDART)},
@@ -31,6 +40,8 @@ BIG = {
         "onnxruntime": ("3.12", ["onnxruntime-gpu==1.18.1", "numpy<2"]),
         "torch240": ("3.12", ["torch==2.4.0", "numpy<2"]),
         "science": ("3.12", [*SCIENCE, "torch==2.4.1"]),
+        "sageattention": (None, ["--no-deps", "sageattention==1.0.6"]),
+        "dgl221": ("3.12", ["--no-deps", "dgl==2.2.1", "torchdata==0.7.1", *DGL_NEEDS]),
     },
     "linux": {
         "cu11": (None, ["--no-deps", *CU11]),
@@ -39,6 +50,21 @@ BIG = {
         "onnxruntime": (HOST, ["onnxruntime-gpu==1.18.1", "numpy<2"]),
         "science": (HOST, [*SCIENCE, "torch==2.13.0"]),
         "nvcc": (None, ["cuda-toolkit[nvcc,cudart,crt,nvvm,cccl]==13.0.*"]),
+        "cuobjdump": (None, ["nvidia-cuda-cuobjdump"]),
+        "numpy1": (HOST, ["--no-deps", *FOR_NUMPY_1]),
+        "other-python": (None, [*ONLY_FOR, "--python-version=3.13", "pillow==11.0.0"]),
+        "other-system": (HOST, [*ONLY_FOR, "--platform=win_amd64", "pillow==11.0.0"]),
+        "mmcv-lite": (HOST, ["mmcv-lite==2.2.0", "mmengine==0.10.7"]),
+        "kaolin": (None, ["--no-deps", "kaolin==0.1"]),
+        "cpu-builds": (
+            HOST,
+            ["--no-deps", "faiss-cpu==1.9.0.post1", "lightgbm==4.5.0", "packaging"],
+        ),
+        "opencv": (None, ["--no-deps", "opencv-python-headless==4.11.0.86"]),
+        "opencv-contrib": (None, ["--no-deps", "opencv-contrib-python-headless==4.11.0.86"]),
+        "faiss-gpu": (HOST, ["--no-deps", "faiss-gpu-cu12==1.14.1.post1", "packaging"]),
+        "torchcodec": (HOST, ["--no-deps", "torchcodec==0.7.0"]),
+        "gpu-builds": (HOST, ["--no-deps", "xgboost==3.2.0", "ctranslate2==4.9.4"]),
     },
 }
 SYSTEM = "windows" if sys.platform == "win32" else "linux"

@@ -67,6 +67,7 @@ class World:
         self.monkeypatch = monkeypatch
         self.paths = [self.site]
         self.state = {}  # overrides for fields of the Process value
+        self.devices = []  # on the PCI bus
         self._tag = uuid.uuid5(uuid.NAMESPACE_URL, os.environ["PYTEST_CURRENT_TEST"]).hex[:6]
         monkeypatch.syspath_prepend(self.site)
 
@@ -153,6 +154,14 @@ class World:
         folder = self.root / "driver"
         native.driver(folder, **options)
         self.put_on("PATH", folder) if WINDOWS else self.searched(folder)
+
+    def with_graphics(self, *makers):
+        vendors = {"NVIDIA": 0x10DE, "AMD": 0x1002, "Intel": 0x8086}
+        self.devices = [(0x8086, 6), *((vendors[maker], 3) for maker in makers)]
+        for index, (vendor, kind) in enumerate(self.devices):
+            folder = self.root / "sys" / "bus" / "pci" / "devices" / str(index)
+            native.write(folder / "vendor", f"{vendor:#06x}\n")
+            native.write(folder / "class", f"{kind << 16:#08x}\n")
 
     def use_wheels(self, *sets):
         self.paths += map(wheels.folder, sets)

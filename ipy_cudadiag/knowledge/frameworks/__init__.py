@@ -21,7 +21,7 @@ NAMES = tuple(dict.fromkeys([HOST.module, *_FILES]))
 def get(module: str) -> Framework:
     """What is known about a package. For most packages that is only the name."""
     if module not in NAMES:
-        return Framework(module)
+        return Framework(module, often_on_cpu=True)
     framework: Framework = import_module(f"{__name__}.{module}").FRAMEWORK
     return framework
 

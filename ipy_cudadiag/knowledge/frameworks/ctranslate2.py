@@ -5,8 +5,13 @@ from ..messages import FILE, LoadMessage
 
 FRAMEWORK = Framework(
     module="ctranslate2",
-    entries=(Entry("_ext.*.pyd _ext.*.so"), Entry("cudnn64_*.dll")),
-    run_time_loads=(RunTimeLoad(r"(lib)?ctranslate2[\w-]*\.(dll|so[\d.]*)", rf"cublas{ENDING}"),),
+    gpu_advice="Only its x86-64 wheels have CUDA. On another processor, build it from source.",
+    support="cpu-build",
+    entries=(Entry("_ext.*.pyd _ext.*.so"),),
+    run_time_loads=(
+        RunTimeLoad(r"(lib)?ctranslate2[\w-]*\.(dll|so[\d.]*)", rf"cublas{ENDING}"),
+        RunTimeLoad(r"ctranslate2\.dll", r"cudnn64_\d+\.dll"),
+    ),
     bundled=("",),
     toolkit=("bin",),
     has_ptx=True,

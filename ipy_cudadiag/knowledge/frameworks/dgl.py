@@ -5,6 +5,8 @@ from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
     module="dgl",
+    gpu_advice="Install its CUDA build with the command from https://www.dgl.ai/pages/start.html",
+    support="cpu-build",
     entries=(
         Entry("dgl.dll libdgl.so"),
         Entry("tensoradapter/pytorch/*_{host}.*", severity="note"),

@@ -2,4 +2,6 @@
 
 from ..framework import Framework
 
-FRAMEWORK = Framework(module="flash_attn", version_files=("version.py",), uses_host=True)
+FRAMEWORK = Framework(
+    module="flash_attn", distribution="flash-attn", version_files=("version.py",), uses_host=True
+)

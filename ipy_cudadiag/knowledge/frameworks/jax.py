@@ -6,9 +6,9 @@ from ..messages import CUDNN_MINIMUM, Complaint, LoadMessage, Message
 FRAMEWORK = Framework(
     module="jax",
     has_ptx=True,
-    plug_ins="jax_cuda*_plugin",
-    needs_plug_in=True,
-    by_name=("cudart", "cublas", "cufft", "cusolver", "cusparse"),
+    plug_ins="jax_cuda*_plugin jaxlib/cuda",
+    support="cpu-build",
+    by_name=("cudart", "cublas", "cufft", "cusolver", "cusparse", "cudnn", "cupti"),
     wheels=("linux",),
     gpu_advice='On Linux or WSL, install "jax[cuda12]". JAX has no GPU build for Windows.',
     load_messages=(

@@ -2,4 +2,13 @@
 
 from ..framework import Framework
 
-FRAMEWORK = Framework(module="mmcv", version_files=("version.py",), uses_host=True)
+FRAMEWORK = Framework(
+    module="mmcv",
+    flavours=("mmcv-full", "mmcv", "mmcv-lite"),
+    compiled_advice="Uninstall it, then install the flavour with compiled parts: mmcv from version "
+    "2, and "
+    "mmcv-full before. OpenMMLab's tool finds the build for your torch: mim install mmcv",
+    support="cpu-build",
+    version_files=("version.py",),
+    uses_host=True,
+)

@@ -6,6 +6,7 @@ from ..messages import ERROR_NUMBER, QUOTED_FILE, Complaint, LoadMessage, Messag
 
 FRAMEWORK = Framework(
     module="onnxruntime",
+    core_parts=r"^onnxruntime\.(InferenceSession|SessionOptions|__version__|get_device|get_available_providers|set_default_logger_severity)$",
     entries=(
         Entry("capi/onnxruntime_pybind11_state*.pyd capi/onnxruntime_pybind11_state*.so"),
         Entry("capi/*onnxruntime_providers_shared.*", ALTERED, later=True, shares_symbols=True),
@@ -18,7 +19,8 @@ FRAMEWORK = Framework(
         ),
     ),
     version_files=("capi/build_and_package_info.py", "capi/version_info.py"),
-    gpu_file="capi/*onnxruntime_providers_cuda.*",
+    support="cpu-build",
+    flavours=("onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino", "onnxruntime"),
     has_ptx=True,
     builds={
         "10.1": "onnxruntime-gpu==1.4.0",

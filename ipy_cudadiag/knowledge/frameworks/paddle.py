@@ -5,6 +5,8 @@ from ..messages import FILE, Complaint, LoadMessage, Message
 
 FRAMEWORK = Framework(
     module="paddle",
+    distribution="paddlepaddle-gpu",
+    flavours=("paddlepaddle-gpu", "paddlepaddle"),
     entries=(Entry("base/libpaddle.* fluid/libpaddle.* fluid/core_avx.*"),),
     bundled=("libs",),
     wheels=("windows", "linux"),

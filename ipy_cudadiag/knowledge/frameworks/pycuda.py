@@ -2,4 +2,4 @@
 
 from ..framework import Framework
 
-FRAMEWORK = Framework(module="pycuda", toolkit=("bin",))
+FRAMEWORK = Framework(module="pycuda", support="compiles", toolkit=("bin",))

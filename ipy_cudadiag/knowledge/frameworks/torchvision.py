@@ -5,6 +5,7 @@ from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
     module="torchvision",
+    support="cpu-build",
     version_files=("version.py",),
     uses_host=True,
     messages=(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ..cause import Cause, Reading
 
@@ -12,7 +12,7 @@ class UnknownArchitecture(Cause):
         Message("Unsupported gpu arch", r"Unsupported gpu architecture \W{1,2}(?P<name>\w+)"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "toolkit-mismatch",
             f"the build asked for the kind of GPU called {clue.details['name']}, and this CUDA "

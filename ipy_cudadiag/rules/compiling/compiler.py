@@ -7,7 +7,7 @@ from typing import Sequence
 
 from ...advice import offers
 from ...advice.install import Install
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, toolchain
 from ...machine.installs import Toolkit
@@ -27,7 +27,7 @@ class NoVisualCpp(Cause):
         Message("or greater is required", r"Microsoft Visual C\+\+ [\d.]+ or greater is required"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "compiler-missing",
             "the build did not find Visual C++ (cl.exe).",
@@ -47,7 +47,7 @@ class UnsupportedCompiler(Cause):
         Message("is greater than the maximum required version by CUDA"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "compiler-unsupported",
             "the C++ compiler is not one that this CUDA Toolkit supports.",

@@ -6,7 +6,7 @@ import os
 from typing import Iterator, Sequence
 
 from ...disk import numbers
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, cudnn
 from ...machine.cudnn import Part
@@ -18,7 +18,7 @@ from ..cause import Cause, Checks, Reading
 class ScriptPredatesCudnn8(Cause):
     messages = (Message("Could not find #define CUDNN_MAJOR"),)
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "cudnn-mismatch",
             "this build script reads cuDNN's version from cudnn.h, and cuDNN 8 moved it to "
@@ -31,7 +31,7 @@ class ScriptPredatesCudnn8(Cause):
 class VariablesDiffer(Cause):
     messages = (Message("cudnn library and lib_dir must agree"),)
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "cudnn-mismatch",
             "CUDNN_LIBRARY is not in the folder that CUDNN_LIB_DIR names.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...disk import numbers
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, toolchain
 from ...machine.installs import Toolkit
@@ -23,7 +23,7 @@ class NoHeaders(Cause):
         Message("C1083", rf"C1083[^\n]{{1,80}}?\W{_HEADER}\b"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "bad-variable",
             f"the build did not find {clue.details['header']}, which is part of the CUDA Toolkit.",

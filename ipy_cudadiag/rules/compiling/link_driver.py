@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ..cause import Cause, Reading
 
@@ -10,7 +10,7 @@ from ..cause import Cause, Reading
 class NoLibcuda(Cause):
     messages = (Message("cannot find -lcuda", r"cannot find -lcuda\b"),)
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "missing",
             "the build did not find libcuda.so to link with; many drivers install only "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...disk import numbers
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine
 from ...model import Aside, Diagnosis, Finding
@@ -21,7 +21,7 @@ class OtherCuda(Cause):
         ),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         used, wanted = clue.details["used"], clue.details["wanted"]
         return Reading(
             "toolkit-mismatch",

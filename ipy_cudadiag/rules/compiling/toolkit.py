@@ -9,7 +9,7 @@ from ...advice import offers
 from ...advice.install import Install
 from ...advice.nvidia import DOWNLOADS
 from ...disk import numbers
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, toolchain
 from ...machine.installs import Toolkit
@@ -33,7 +33,7 @@ class NoNvccThere(Cause):
         ),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "bad-variable",
             f"the build looked for nvcc in {clue.details['root']}, and it is not there.",
@@ -50,7 +50,7 @@ class NoNvccThere(Cause):
 class NoToolkit(Cause):
     messages = (Message("CUDA_HOME environment variable is not set", package="torch"),)
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "bad-variable",
             "the build found no CUDA Toolkit, or torch is a CPU-only build.",

@@ -12,6 +12,8 @@ from ...machine.driver import STUB_STATUS
 from ...model import Finding, Severity
 from . import broken, no_driver, too_old, unsupported_gpu
 
+_TOO_OLD, _NO_DEVICE = 35, 100
+
 
 def findings(
     machine: Machine, who: str, cuda: str, severity: Severity, build: Build | None = None
@@ -24,11 +26,15 @@ def findings(
         yield no_driver.stub(machine, severity)
     elif driver.trouble:
         yield broken.unanswered(machine, severity)
-    elif version and driver.cuda and not support.driver_runs(driver.cuda, version):
+    elif driver.status == _TOO_OLD or (
+        version and driver.cuda and not support.driver_runs(driver.cuda, version)
+    ):
         yield too_old.finding(machine, who, cuda, severity, build)
-    elif driver.status or not driver.gpus:
+    elif driver.status not in (0, _NO_DEVICE):
         yield broken.finding(machine, severity)
-    elif version:
+    elif not driver.gpus:
+        yield no_driver.sees_no_gpu(machine, severity)
+    else:
         yield from unsupported_gpu.findings(machine, who, cuda, severity, build)
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from ...advice.nvidia import DOWNLOADS
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, driver
 from ...model import Code, Diagnosis, Finding, Fix, Severity
+from ...words import listed
 from ..cause import Cause, Checks, Reading
 from ..combine import as_cause
 
@@ -20,7 +23,7 @@ class NoDriver(Cause):
         Message("CUDA driver library cannot be found", package="numba"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "driver-missing",
             "no NVIDIA driver was found.",
@@ -35,15 +38,15 @@ class NoDriver(Cause):
 
 
 class NoGpu(Cause):
-    messages = (
+    messages: ClassVar[tuple[Message, ...]] = (
         Message("no CUDA-capable device is detected"),
         # With more words after it, it is a program's own remark.
         Message("No CUDA GPUs are available", r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))"),
         Message("CUDA driver is a stub library"),
-        Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+"),
+        Message("CUDA_ERROR_NO_DEVICE"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "driver-missing",
             "CUDA could not reach a GPU through the NVIDIA driver.",
@@ -57,12 +60,22 @@ class NoGpu(Cause):
         return as_cause(checks.driver(), [*_CODES, "driver-too-old"])
 
 
+class DriverDidNotStart(NoGpu):
+    messages = (Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+"),)
+    vague = True
+
+
 def finding(machine: Machine, who: str, severity: Severity, name: str = "") -> Finding:
     usual = driver.library_name(machine.process)
     name = name or usual
     if name.lower() != usual and machine.driver.path:
         return _absent_part(machine, who, severity, name)
-    summary = f"{who} needs the NVIDIA driver, and this machine has none."
+    if machine.graphics is None:
+        summary = f"{who} needs the NVIDIA driver, and this machine has none."
+    elif "NVIDIA" in machine.graphics:
+        summary = f"This machine has an NVIDIA GPU, but no driver for it, and {who} needs one."
+    else:
+        summary = f"{who} needs an NVIDIA GPU, and this machine has {other_graphics(machine)}."
     evidence = (f"{name} comes with the graphics driver, not with the CUDA Toolkit or from pip.",)
     return Finding(
         "driver-missing",
@@ -72,6 +85,23 @@ def finding(machine: Machine, who: str, severity: Severity, name: str = "") -> F
         evidence=evidence,
         fixes=how_to_get(machine),
     )
+
+
+def other_graphics(machine: Machine) -> str:
+    return f"only {listed(machine.graphics)} graphics" if machine.graphics else "none"
+
+
+def sees_no_gpu(machine: Machine, severity: Severity) -> Finding:
+    hidden = machine.process.environ.get("CUDA_VISIBLE_DEVICES")
+    evidence, fixes = [], how_to_get(machine)
+    if hidden is not None:
+        evidence = [f"CUDA_VISIBLE_DEVICES is set to {hidden!r}, which can hide every GPU."]
+        cure = (
+            "Unset CUDA_VISIBLE_DEVICES, or give it the number of a GPU, then restart the kernel."
+        )
+        fixes = (Fix(cure), *fixes)
+    summary = "The NVIDIA driver is installed, but it sees no GPU."
+    return Finding("driver-missing", severity, summary, evidence=evidence, fixes=fixes)
 
 
 def _absent_part(machine: Machine, who: str, severity: Severity, name: str) -> Finding:
@@ -95,6 +125,10 @@ def how_to_get(machine: Machine) -> tuple[Fix, ...]:
     root = getattr(process, "root", "")
     if "COLAB_RELEASE_TAG" in process.environ:
         return (Fix("In Colab, choose Runtime > Change runtime type, and pick a GPU."),)
+    on_the_cpu = Fix("Without an NVIDIA GPU, run the code on the CPU, or on another machine.")
+    on_a_cluster = "SLURM_CLUSTER_NAME" in process.environ or "SLURM_JOB_ID" in process.environ
+    if machine.graphics is not None and "NVIDIA" not in machine.graphics and not on_a_cluster:
+        return (on_the_cpu,)
     fixes = []
     if root and (
         find(root, ".dockerenv")
@@ -102,7 +136,7 @@ def how_to_get(machine: Machine) -> tuple[Fix, ...]:
         or "KUBERNETES_SERVICE_HOST" in process.environ
     ):
         fixes.append(Fix("This is a container. Start it with the GPU: docker run --gpus all"))
-    if "SLURM_CLUSTER_NAME" in process.environ or "SLURM_JOB_ID" in process.environ:
+    if on_a_cluster:
         fixes.append(Fix("On a cluster, run on a node with a GPU, as with --gres=gpu:1"))
     if "microsoft" in process.os_name.lower():
         fixes.append(
@@ -112,10 +146,9 @@ def how_to_get(machine: Machine) -> tuple[Fix, ...]:
             )
         )
     else:
-        fixes.append(
-            Fix(f"If the machine has an NVIDIA GPU, install its driver: {DOWNLOADS['driver']}")
-        )
-    return (*fixes, Fix("Without an NVIDIA GPU, use the package's CPU build."))
+        start = "Install" if machine.graphics else "If the machine has an NVIDIA GPU, install"
+        fixes.append(Fix(f"{start} its driver: {DOWNLOADS['driver']}"))
+    return tuple(fixes) if machine.graphics else (*fixes, on_the_cpu)
 
 
 def stub(machine: Machine, severity: Severity) -> Finding:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ...advice import packages as package_advice
 from ...advice.nvidia import DOWNLOADS
-from ...disk import numbers
-from ...evidence import Clue
+from ...disk import basename, numbers
+from ...evidence import Clue, Evidence
 from ...knowledge import support
 from ...knowledge.messages import Message
-from ...machine import Machine
+from ...machine import Machine, gpu_fit
 from ...machine.builds import Build
 from ...machine.driver import library_name
 from ...model import Diagnosis, Finding, Fix, Severity
@@ -28,7 +28,7 @@ class TooOld(Cause):
         Message("cudaErrorInsufficientDriver"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "driver-too-old",
             "the NVIDIA driver is older than the package's CUDA version.",
@@ -52,13 +52,33 @@ class TooOld(Cause):
 class NewerPtx(Cause):
     messages = (Message("PTX was compiled with an unsupported toolchain"),)
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "driver-too-old",
             "the code has to be compiled by the driver, which is older than the toolkit that made "
             "it.",
             "Update the driver, or build with a toolkit no newer than the driver.",
         )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        return as_cause(checks.driver(), ["driver-too-old"])
+
+
+def for_ptx(machine: Machine, who: str, verdict: gpu_fit.Verdict, severity: Severity) -> Finding:
+    cuda = dotted(support.cuda_of_ptx(max(target.ptx for target in verdict.code.targets)))
+    name = basename(verdict.file.path)
+    return Finding(
+        "driver-too-old",
+        severity,
+        f"{who} has code for this GPU only in a form that the driver must compile, and the driver "
+        "is too old for that.",
+        libraries=[name],
+        evidence=[
+            f"{name} was made with CUDA {cuda}; the driver is for CUDA "
+            f"{dotted(machine.driver.cuda)}."
+        ],
+        fixes=[Fix(f"Update the NVIDIA driver: {DOWNLOADS['driver']}")],
+    )
 
 
 def finding(

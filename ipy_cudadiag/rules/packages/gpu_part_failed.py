@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Complaint, Message
 from ...model import Code, Diagnosis
 from ..cause import Cause, Checks, Reading
@@ -26,7 +26,7 @@ class GpuPartFailed(Cause):
     )
     vague = True
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         if not clue.package:
             meaning = "a CUDA library failed to load, and the text does not say which."
             return Reading("unexplained", meaning, settle="env")
@@ -37,9 +37,7 @@ class GpuPartFailed(Cause):
         machine = checks.machine
         if checks.is_uncertain and not clue.package:
             return None
-        names = (
-            [clue.package] if clue.package else [b.framework.module for b in machine.gpu_builds()]
-        )
+        names = [clue.package] if clue.package else [b.module for b in machine.gpu_builds()]
         found = merge([checks.package(n, "warning") for n in names if machine.packages.locate(n)])
         if not found.ok:
             return found

@@ -7,27 +7,30 @@ from typing import Iterable, Iterator, Sequence
 
 from ...advice import offers
 from ...advice.install import Install
-from ...evidence import Clue
+from ...disk import numbers
+from ...evidence import Clue, Evidence
 from ...knowledge import frameworks, nvidia
 from ...knowledge.messages import Complaint
 from ...loaders.walk import Load, Node
 from ...machine import Machine
 from ...machine.builds import Build
+from ...machine.package_loads import PackageLoads
 from ...machine.packages import Distribution
-from ...model import Finding, Fix, Severity
+from ...model import Diagnosis, Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import shortened
-from ..cause import Cause, Reading
+from ..cause import Checks, PackageCause, Reading
+from ..combine import as_cause
 from ..loads.copies import flaw_text
 from ..loads.subject import names
 from . import cpu_only
 
 
-class OtherTorch(Cause):
+class OtherTorch(PackageCause):
     complaint = Complaint.OTHER_HOST
     vague = True
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         built, have = clue.details["built"], clue.details["have"]
         return Reading(
             "package-mismatch",
@@ -35,11 +38,17 @@ class OtherTorch(Cause):
             f"Install torch {built}, or a build of the package for the torch that you have.",
         )
 
+    def inspect(self, package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
+        machine, torch = package.machine, package.machine.host
+        if torch and package.natives:
+            for evidence, cure in _pinned_torch(machine, package.providers):
+                yield _finding(package.top, torch.title, "warning", [evidence], fixes=[cure])
 
-class NoPartForTorch(Cause):
+
+class NoPartForTorch(PackageCause):
     complaint = Complaint.NO_PART_FOR_HOST
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         have = clue.details["have"]
         return Reading(
             "package-mismatch",
@@ -47,6 +56,44 @@ class NoPartForTorch(Cause):
             f"Install a release of {clue.package} that was made for torch {have}, or an older "
             "torch.",
         )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        return as_cause(checks.package(clue.package, "warning"), ["package-mismatch"])
+
+    def inspect(self, package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
+        """Some packages hold a library for each release of torch, with its version in the name."""
+        torch, parts = package.machine.host, _parts_by_torch(package)
+        have = torch.version.partition("+")[0] if torch else ""
+        lacking = [versions for versions in parts.values() if have not in versions]
+        if not torch or not lacking:
+            return
+        versions = sorted(lacking[0], key=numbers)
+        span = f"{versions[0]} to {versions[-1]}" if versions[1:] else versions[0]
+        who = package.providers[0].title if package.providers else package.top
+        install = Install((f"torch=={versions[-1]}",), then="restart")
+        yield Finding(
+            "package-mismatch",
+            "error",
+            f"{who} has parts only for torch {span}, and torch {have} is installed.",
+            fixes=[
+                *offers.fixes(package.machine, f"Install torch {versions[-1]}", install),
+                Fix(f"Or install a release of {package.top} that was made for torch {have}."),
+            ],
+        )
+
+
+def _parts_by_torch(package: PackageLoads) -> dict[str, list[str]]:
+    disk = package.machine.disk
+    parts: dict[str, list[str]] = {}
+    optional = [
+        e.files.replace("{host}", "*") for e in package.framework.entries if e.severity == "note"
+    ]
+    spared = disk.glob_each(package.folder, " ".join(optional))
+    for path in package.natives:
+        named = re.search(r"torch[_-]?(\d+\.\d+\.\d+)\.(?:so|dll|pyd)$", path)
+        if named and path not in spared:
+            parts.setdefault(path[: named.start()], []).append(named[1])
+    return parts
 
 
 def _finding(
@@ -78,7 +125,8 @@ def _pinned_torch(
     """For a distribution that asks for exactly another torch: the evidence and a cure."""
     torch = machine.host
     for distribution in distributions if torch else ():
-        pin = re.fullmatch(r"==([\d.]+)(\+\w+)?", distribution.requirement("torch") or "")
+        wanted = machine.packages.requirement(distribution, "torch")
+        pin = re.fullmatch(r"==([\d.]+)(\+\w+)?", wanted.specifier if wanted else "")
         if torch and pin and _release(pin[1]) != _release(torch.version):
             install = Install((f"torch=={pin[1]}",), then="restart")
             cure = offers.fixes(machine, "Install the torch that it asks for", install)[0]
@@ -94,13 +142,6 @@ def _release(version: str) -> str:
     return re.sub(r"(\.0)+$", "", re.split(r"[^\d.]", version)[0].rstrip("."))
 
 
-def by_pins(machine: Machine, package: str, severity: Severity) -> Iterator[Finding]:
-    folder, torch = machine.packages.locate(package), machine.host
-    if folder and torch:
-        for evidence, cure in _pinned_torch(machine, machine.packages.providers(folder)):
-            yield _finding(package, torch.title, severity, [evidence], fixes=[cure])
-
-
 def behind(
     repair: Repair, load: Load, faulty: Sequence[Node], severity: Severity
 ) -> Finding | None:
@@ -113,7 +154,7 @@ def behind(
     lacking = [n for n in faulty if frameworks.is_host_file(n.name) and not repair.is_cured(n)]
     pinned = dict(_pinned_torch(machine, machine.packages.owners(root.match.path)))
     if torch.gpu is False and not pinned and any("cuda" in node.name for node in lacking):
-        return cpu_only.finding(torch, severity, who)
+        return cpu_only.finding(machine, torch, severity, who)
     absent_cuda = _absent_cuda(faulty)
     evidence = [*_what_torch_lacks(repair, lacking, faulty), *_other_cuda(torch, root, absent_cuda)]
     if not evidence:

@@ -4,16 +4,112 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, Sequence
 
 from ...advice import offers
 from ...advice import packages as package_advice
 from ...advice.install import Install
-from ...disk import basename, os_path
+from ...disk import basename, os_path, read_text
+from ...evidence import Clue, Evidence
+from ...knowledge import frameworks
+from ...knowledge.messages import Message
 from ...machine import Machine
+from ...machine.package_loads import PackageLoads
 from ...machine.packages import Distribution
-from ...model import Finding, Fix, Severity, milder
+from ...model import Diagnosis, Finding, Fix, Severity, milder
 from ...words import listed
+from ..cause import Checks, PackageCause, Reading
+from ..combine import as_cause
+
+
+class Overwritten(PackageCause):
+    messages = (
+        Message(
+            "has no attribute",
+            r"module '(?P<module>(?P<package>\w+)[\w.]*)' has no attribute '(?P<name>\w+)'",
+        ),
+        Message(
+            "cannot import name",
+            r"cannot import name '(?P<name>\w+)' from '(?P<module>(?P<package>\w+)[\w.]*)'",
+        ),
+    )
+    needs_proof = True
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading | None:
+        framework, name = frameworks.get(clue.package), _full_name(clue)
+        if framework.extra_parts and re.search(framework.extra_parts, name):
+            keep = framework.flavours[0]
+            meaning = (
+                f"{name} is only in {keep}, which is not installed, or was overwritten by another "
+                f"flavour of {clue.package}."
+            )
+        elif framework.core_parts and re.search(framework.core_parts, name):
+            keep = framework.distribution or framework.flavours[0]
+            meaning = (
+                f"{clue.package} has lost some of its files, as happens when two of its flavours "
+                "were installed."
+            )
+        else:
+            return None
+        cure = f"Uninstall every flavour of it, then install only one, such as {keep}."
+        command = f"pip uninstall -y {' '.join(framework.flavours)}\npip install {keep}"
+        return Reading(
+            "package-conflict", meaning, cure, command=command, settle=f"check {clue.package}"
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        machine = checks.machine
+        if not machine.packages.locate(clue.package):
+            return None
+        package = PackageLoads(machine, clue.package)
+        if found := tuple(self.inspect(package, "error")):
+            is_real = (
+                not package.natives
+                or self.read(clue, checks.evidence)
+                or _is_declared(package, clue)
+            )
+            return as_cause(Diagnosis(found), ["package-conflict"]) if is_real else None
+        return _only_in_the_fullest(package, _full_name(clue))
+
+    def inspect(self, package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
+        machine = package.machine
+        natives = machine.packages.natives_of(package.location)
+        found = list(conflicts(machine, natives, "error")) or list(_rivals(package))
+        yield from found or incomplete(machine, package.providers, "error")
+
+
+def _full_name(clue: Clue) -> str:
+    return f"{clue.details['module']}.{clue.details['name']}"
+
+
+def _is_declared(package: PackageLoads, clue: Clue) -> bool:
+    """Whether the name is one that the package should have, and not a typo."""
+    folder = os.path.join(os.path.dirname(package.location), *clue.details["module"].split("."))
+    texts = (read_text(os.path.join(folder, file)) for file in ("__init__.pyi", "__init__.py"))
+    name = clue.details["name"]
+    return bool(package.machine.disk.find(folder, name)) or any(
+        re.search(rf"\b{name}\b", t) for t in texts
+    )
+
+
+def _only_in_the_fullest(package: PackageLoads, name: str) -> Diagnosis | None:
+    framework, have = package.framework, [found.name for found in package.providers]
+    if not have or not framework.extra_parts or not re.search(framework.extra_parts, name):
+        return None
+    fuller = framework.fuller.get(have[0])
+    if not fuller:
+        return None
+    install = Install((fuller,), remove=tuple(have), then="restart")
+    fixes = offers.fixes(package.machine, f"Replace it with {fuller}", install)
+    summary = f"{name} is not part of {have[0]}; it comes with {fuller}."
+    return Diagnosis((Finding("missing", "error", summary, fixes=fixes),))
+
+
+def _rivals(package: PackageLoads) -> Iterator[Finding]:
+    """Flavours that share their Python files, although their libraries have different names."""
+    rivals = [found for found in package.providers if found.name in package.framework.flavours]
+    if len({rival.name for rival in rivals}) > 1:
+        yield _conflict(package.machine, rivals, [package.location], "error")
 
 
 def conflicts(machine: Machine, paths: Iterable[str], severity: Severity) -> Iterator[Finding]:
@@ -23,21 +119,42 @@ def conflicts(machine: Machine, paths: Iterable[str], severity: Severity) -> Ite
         if len({owner.name for owner in owners}) > 1:
             shared.setdefault(tuple(owners), []).append(path)
     for rivals, files in shared.items():
-        both = [rival.name for rival in rivals]
-        for_gpu = any(re.search("gpu|cuda|-cu1|nvidia", name) for name in both)
-        in_use = tuple(f"-cu{build.cuda.partition('.')[0]}" for build in machine.gpu_builds())
-        keep = max(rivals, key=lambda r: ("gpu" in r.name, r.name.endswith(in_use), r.name))
-        what = f"Remove both, install only the one that you need (here {keep.name})"
-        yield Finding(
-            "package-conflict",
-            severity if for_gpu else milder(severity, "warning"),
-            f"{listed(both)} are both installed, and have overwritten each other's files.",
-            libraries=map(basename, files),
-            evidence=[f"Each claims {files[0]}."],
-            fixes=offers.fixes(
-                machine, what, Install((keep.pin,), remove=tuple(both), then="restart")
-            ),
+        yield _conflict(machine, rivals, files, severity)
+
+
+def _conflict(
+    machine: Machine, rivals: Sequence[Distribution], files: Sequence[str], severity: Severity
+) -> Finding:
+    both, keep = [rival.name for rival in rivals], _fullest(machine, rivals, files[0])
+    for_gpu = any(re.search("gpu|cuda|-cu1|nvidia", name) for name in both)
+    what = f"Remove both, install only the one that you need (here {keep.name})"
+    return Finding(
+        "package-conflict",
+        severity if for_gpu else milder(severity, "warning"),
+        f"{listed(both)} are both installed, and have overwritten each other's files.",
+        libraries=[basename(file) for file in files if machine.is_native(file)],
+        evidence=[f"Each claims {files[0]}."],
+        fixes=offers.fixes(machine, what, Install((keep.pin,), remove=tuple(both), then="restart")),
+    )
+
+
+def _fullest(machine: Machine, rivals: Sequence[Distribution], path: str) -> Distribution:
+    """The one for the CUDA in use; else the one that has all that the others have."""
+    package = machine.packages.package_of(path)
+    flavours = frameworks.get(package).flavours[::-1]
+    others = [build for build in machine.gpu_builds() if build.module != package and build.cuda]
+    in_use = [f"-cu{build.cuda.partition('.')[0]}" for build in others]
+    in_use += [suffix.replace("-cu", "-cuda") for suffix in in_use]
+
+    def rank(rival: Distribution) -> tuple[object, ...]:
+        return (
+            any(suffix in rival.name for suffix in in_use),
+            flavours.index(rival.name) if rival.name in flavours else -1,
+            "gpu" in rival.name,
+            len(read_text(os.path.join(rival.info, "RECORD"))),
         )
+
+    return max(rivals, key=rank)
 
 
 def incomplete(

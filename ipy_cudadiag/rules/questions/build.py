@@ -53,7 +53,7 @@ def _toolkit_findings(
     machine: Machine, chosen: toolkit.Choice, lacked_headers: bool
 ) -> Iterator[Finding]:
     if machine.host and machine.host.gpu is False:
-        yield cpu_only.finding(machine.host, "error", "A CUDA extension for torch")
+        yield cpu_only.finding(machine, machine.host, "error", "A CUDA extension for torch")
     fault = toolkit.finding(machine, chosen) or other_cuda.finding(machine, chosen)
     if fault:
         yield fault

@@ -7,17 +7,23 @@ import re
 import sys
 from typing import Iterator
 
+from ... import binaries
+from ...binaries import gpu_code
 from ...disk import basename, os_path
 from ...knowledge import nvidia
 from ...loaders.request import LoadRequest
 from ...machine import Machine
+from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import NATIVE, Distribution
-from ...model import Code, Diagnosis, Finding, Fix, Severity
-from .. import driver
+from ...model import CODES, Diagnosis, Finding, Fix, GpuUse, Severity, milder
+from ...words import listed
+from .. import driver, registry
+from ..cause import PackageCause
 from ..combine import merge
+from ..driver import unsupported_gpu
 from ..loads import analysis
-from ..packages import cpu_only, other_torch, overwritten
+from ..packages import overwritten
 from ..retry import NO_RETRY, Retry
 
 
@@ -79,7 +85,11 @@ def _library(machine: Machine, name: str) -> Diagnosis:
     found = analysis.diagnose(machine, process, requests)
     files = [row.name for row in found.libraries if found.ok]
     extra = driver.for_libraries(machine, basename(name), files, "warning")
-    return merge([found._replace(all_clear=f"{basename(name)} will load.", notes=notes)], *extra)
+    found = merge([found._replace(all_clear=f"{basename(name)} will load.", notes=notes)], *extra)
+    root = binaries.read(found.libraries[0].path, process.system) if files else None
+    if not root or nvidia.identify(basename(name)) or not gpu_code.read(root):
+        return found
+    return merge([found], *unsupported_gpu.in_files(machine, [root], "error"))
 
 
 def package(
@@ -87,45 +97,87 @@ def package(
 ) -> Diagnosis:
     """`needs_gpu` is how grave it is if only the GPU, not the import, would fail."""
     loads = PackageLoads(machine, name)
-    requests = loads.requests()
-    for folder in machine.disk.glob_each(os.path.dirname(loads.location), loads.framework.plug_ins):
+    causes = [c for c in registry.causes_in("packages") if isinstance(c, PackageCause)]
+    decisive = [f for cause in causes if cause.decisive for f in cause.inspect(loads, needs_gpu)]
+    if decisive:
+        return _answered(machine, loads.top, Diagnosis(tuple(decisive[:1])))
+    found = _loads_of(loads, retry)
+    shown = {finding.code for finding in found.findings if finding.severity != "note"}
+    for cause in causes:
+        if not cause.decisive and "package-conflict" not in shown:
+            more = [
+                f
+                for f in cause.inspect(loads, needs_gpu)
+                if f.code not in shown or f.severity == "error"
+            ]
+            found = merge([found], *more)
+    if any(f.code == "package-conflict" and f.severity == "error" for f in found.findings):
+        found = found._replace(
+            findings=tuple(f for f in found.findings if f.code != "cpu-only-build")
+        )
+    if "driver-missing" not in shown:
+        found = merge([found], *_of_the_driver(machine, loads.top, found, needs_gpu))
+    return _answered(machine, loads.top, found)
+
+
+def _loads_of(loads: PackageLoads, retry: Retry) -> Diagnosis:
+    machine, requests = loads.machine, loads.requests()
+    for folder in machine.builds.plug_ins(loads.framework, loads.location):
         theirs = PackageLoads(machine, basename(folder)).requests()
         requests += [request.made_by(loads.top) for request in theirs]
+    if not requests:
+        gap = f"{loads.name} has no native library, and the packages that it uses were not checked."
+        return Diagnosis(unchecked=(gap,))
     found = analysis.diagnose(machine, loads.prepare(machine.process, requests), requests, retry)
-    if requests:
-        found = found._replace(all_clear=f"The native libraries of {name} will load.")
-    else:
-        gap = f"{name} has no native library, and the packages that it uses were not checked."
-        found = found._replace(unchecked=(gap,))
-    return merge([found], *_package_findings(machine, loads, found, needs_gpu))
+    return found._replace(all_clear=f"The native libraries of {loads.name} will load.")
 
 
-def _package_findings(
-    machine: Machine, loads: PackageLoads, found: Diagnosis, needs_gpu: Severity
+def _of_the_driver(
+    machine: Machine, module: str, found: Diagnosis, needs_gpu: Severity
 ) -> Iterator[Finding]:
-    codes = {finding.code for finding in found.findings if finding.severity != "note"}
-    yield from _wheel_findings(machine, loads, codes)
-    if "driver-missing" in codes:
-        return
-    build = machine.build(loads.top)
+    build = machine.build(module)
     if build and build.gpu:
-        yield from driver.findings(machine, build.title, build.cuda, needs_gpu, build)
-    else:
-        yield from driver.for_libraries(
-            machine, loads.top, [r.name for r in found.libraries], "warning"
+        if build.framework.often_on_cpu and machine.lacks_a_gpu:
+            needs_gpu = milder(needs_gpu, "warning")
+        return driver.findings(machine, build.title, build.cuda, needs_gpu, build)
+    return driver.for_libraries(machine, module, [row.name for row in found.libraries], "warning")
+
+
+def _answered(machine: Machine, module: str, found: Diagnosis) -> Diagnosis:
+    """With whether the package can use the GPU, if it is one that could."""
+    build = machine.build(module)
+    if not build:
+        return found
+    if build.gpu:
+        gaps = tuple(unsupported_gpu.gaps(machine, build))
+        found = found._replace(
+            unchecked=gaps, all_clear=found.all_clear or f"{build.title} is a CUDA build."
         )
+    elif build.other_way and not (machine.lacks_a_gpu and build.other_way == "OpenCL"):
+        gap = (
+            f"{build.title} has no CUDA. Whether it reaches a GPU through {build.other_way} was "
+            "not checked."
+        )
+        found = found._replace(unchecked=(gap,))
+    use = _gpu_use(build, found)
+    if use.answer == "can use the GPU":
+        names = listed(gpu.name for gpu in machine.driver.gpus)
+        all_clear = (
+            f"{build.title} can use the GPU, {names}: its libraries will load, and it suits the "
+            "driver and that GPU."
+        )
+        found = found._replace(all_clear=all_clear)
+    return found._replace(packages=(use,))
 
 
-def _wheel_findings(machine: Machine, loads: PackageLoads, codes: set[Code]) -> Iterator[Finding]:
-    """`codes` are the faults that its loads have shown already."""
-    providers = machine.packages.providers(loads.location)
-    natives = [path for provider in providers for path in machine.packages.record(provider).natives]
-    conflicts = list(overwritten.conflicts(machine, natives, "error"))
-    yield from conflicts
-    if not conflicts and "package-conflict" not in codes:
-        yield from overwritten.incomplete(machine, providers, "error")
-    if "package-mismatch" not in codes and natives:
-        yield from other_torch.by_pins(machine, loads.top, "warning")
-    build = machine.build(loads.top)
-    if build and build.gpu is False and build.framework.gpu_advice and not conflicts:
-        yield cpu_only.finding(build, "warning")
+def _gpu_use(build: Build, found: Diagnosis) -> GpuUse:
+    if build.gpu is False and not build.other_way:
+        return GpuUse(build.title, "cannot use the GPU", "It is a CPU-only build.")
+    faults = [f for f in found.findings if f.severity == "error" or f.code == "driver-missing"]
+    if faults:
+        gravest = min(faults, key=lambda fault: CODES.index(fault.code))
+        return GpuUse(build.title, "cannot use the GPU", gravest.summary)
+    if build.gpu and found.verdict == "ok":
+        return GpuUse(build.title, "can use the GPU")
+    reasons = [*(doubt.summary for doubt in found.doubts), *found.unchecked]
+    return GpuUse(build.title, "not checked", next(iter(reasons), "It has no GPU code of its own."))

@@ -10,6 +10,7 @@ from ...machine.driver import STUB_STATUS, library_name
 from ...model import Diagnosis, Severity
 from .. import driver, retry
 from ..cause import Checks
+from ..combine import as_cause
 from ..loads import analysis
 from . import check
 
@@ -18,6 +19,13 @@ class MachineChecks(Checks):
     def package(self, name: str, needs_gpu: Severity = "error") -> Diagnosis:
         gave_up = frameworks.get(name).gives_up and name in self.machine.process.modules
         return check.package(self.machine, name, needs_gpu, retry.after(self.evidence, gave_up))
+
+    def import_fault(self, name: str) -> Diagnosis | None:
+        found = self.package(name, "warning")
+        errors = [finding for finding in found.findings if finding.severity == "error"]
+        later = _later_libraries(found)
+        codes = [f.code for f in errors if not f.libraries or not later.issuperset(f.libraries)]
+        return as_cause(found, [code for code in codes if code != "driver-too-old"])
 
     def loads(self, requests: Sequence[LoadRequest]) -> Diagnosis:
         return analysis.diagnose(self.machine, self.machine.process, requests)
@@ -39,3 +47,14 @@ class MachineChecks(Checks):
         from . import build
 
         return build.diagnose(self.machine, lacked_headers=lacked_headers)
+
+
+def _later_libraries(found: Diagnosis) -> set[str]:
+    """Those that are needed only after the import, and so cannot have failed it."""
+    names, depth = set(), None
+    for row in found.libraries:
+        if depth is None or row.depth <= depth:
+            depth = row.depth if row.later else None
+        if depth is not None:
+            names.add(row.name)
+    return names

@@ -1,45 +1,85 @@
-"""`env`: what is installed, and whether this machine can serve it."""
+"""`env`: whether each package can use the GPU, and what is installed."""
 
 from __future__ import annotations
 
 import os
 import re
-from typing import Iterator
+from typing import Iterator, Sequence
 
-from ...knowledge import frameworks, nvidia
+from ...knowledge import nvidia
 from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.installs import Toolkit
 from ...machine.packages import Distribution
-from ...model import Diagnosis, Item
-from ...words import dotted
-from .. import terminal, variables
+from ...model import Diagnosis, GpuUse, Item
+from ...words import dotted, listed
+from .. import driver, terminal, variables
+from ..driver import no_driver
 from ..packages import overwritten
 from . import check
 
+_CONDA = re.compile(
+    r"(cuda-version|cudatoolkit|cuda-(?:cudart|nvcc|nvrtc|cupti)|cudnn|nccl|cutensor|pytorch-cuda"
+    r"|lib(?:cudnn|cublas|cufft|curand|cusolver|cusparse|npp|nvjitlink|nvjpeg))-(\d[\w.]*)-[^-]+\.json"
+)
+
 
 def diagnose(machine: Machine) -> Diagnosis:
-    builds = [build for build in map(machine.build, frameworks.NAMES) if build]
-    checks = [check.package(machine, build.framework.module) for build in builds]
+    builds = [
+        b for b in machine.builds.installed() if b.gpu or b.framework.support != "cpu-is-usual"
+    ]
+    checks = [check.package(machine, build.module) for build in builds]
     findings = [f for found in checks for f in found.findings if f.severity != "note"]
     wheels = _nvidia_wheels(machine)
     natives = [path for wheel in wheels for path in machine.packages.record(wheel).natives]
     findings += overwritten.conflicts(machine, natives, "error")
     findings += overwritten.incomplete(machine, wheels, "warning")
+    if machine.driver.path or not machine.lacks_a_gpu:
+        findings += driver.findings(machine, "CUDA", "", "warning")
     findings += [*variables.findings(machine), *terminal.findings(machine)]
-    inventory = [
-        *_driver(machine),
-        *map(_toolkit, machine.installs.toolkits),
-        *_cudnn(machine),
-        *(Item("wheel", wheel.name, wheel.version, wheel.site) for wheel in wheels),
-        *map(_framework, builds, checks),
-    ]
-    all_clear = (
-        "This machine can serve its GPU packages."
-        if any(build.gpu for build in builds)
-        else "No package that needs a GPU is installed."
+    uses = tuple(use for found in checks for use in found.packages)
+    return Diagnosis(
+        tuple(findings),
+        _all_clear(machine, uses),
+        inventory=(*_inventory(machine, wheels), *map(_framework, builds, uses)),
+        unchecked=_unchecked(machine, uses),
+        packages=uses,
     )
-    return Diagnosis(tuple(findings), all_clear, inventory=tuple(inventory))
+
+
+def _all_clear(machine: Machine, uses: Sequence[GpuUse]) -> str:
+    if machine.lacks_a_gpu:
+        if machine.graphics is None:
+            return "No NVIDIA GPU was found, so everything runs on the CPU."
+        others = f" (it has {no_driver.other_graphics(machine)})" if machine.graphics else ""
+        return f"This machine has no NVIDIA GPU{others}, so everything runs on the CPU."
+    gpus = listed(gpu.name for gpu in machine.driver.gpus)
+    if able := listed(use.package for use in uses if use.answer == "can use the GPU"):
+        return f"{able} can use the GPU, {gpus}."
+    return f"The driver works, and sees the GPU, {gpus}." if gpus else ""
+
+
+def _unchecked(machine: Machine, uses: Sequence[GpuUse]) -> tuple[str, ...]:
+    open_ones = listed(use.package for use in uses if use.answer == "not checked")
+    if machine.lacks_a_gpu and not machine.graphics:
+        return ()
+    if open_ones:
+        return (f"Whether {open_ones} can use the GPU could not be settled.",)
+    return (
+        ("No package that uses a GPU was found in this Python.",)
+        if machine.driver.gpus and not uses
+        else ()
+    )
+
+
+def _inventory(machine: Machine, wheels: Sequence[Distribution]) -> Iterator[Item]:
+    yield from _driver(machine)
+    yield from map(_toolkit, machine.installs.toolkits)
+    yield from _cudnn(machine)
+    yield from (Item("wheel", wheel.name, wheel.version, wheel.site) for wheel in wheels)
+    records = machine.disk.listing(os.path.join(machine.process.prefix, "conda-meta"))
+    for found in filter(None, map(_CONDA.fullmatch, sorted(records.values()))):
+        yield Item("conda", found[1], found[2], machine.process.prefix, "from conda")
 
 
 def _nvidia_wheels(machine: Machine) -> list[Distribution]:
@@ -54,18 +94,12 @@ def _toolkit(toolkit: Toolkit) -> Item:
     return Item("toolkit", "CUDA Toolkit", toolkit.version, toolkit.root, detail)
 
 
-def _framework(build: Build, found: Diagnosis) -> Item:
+def _framework(build: Build, use: GpuUse) -> Item:
     versions = {"CUDA": build.cuda, "cuDNN": build.cudnn}
-    details = []
-    if parts := [f"{product} {version}" for product, version in versions.items() if version]:
-        details.append(f"built for {' and '.join(parts)}")
-    elif build.gpu is False:
-        details.append("CPU-only")
-    if errors := dict.fromkeys(f.code for f in found.findings if f.severity == "error"):
-        details.append(f"cannot be served: {', '.join(errors)}")
-    else:
-        details.append("can be served" if build.gpu else "loads")
-    return Item("framework", build.name, build.version, build.folder, "; ".join(details))
+    parts = listed(f"{product} {version}" for product, version in versions.items() if version)
+    kind = {True: "a CUDA build", False: "no CUDA", None: ""}[build.gpu]
+    detail = "; ".join(filter(None, [f"built for {parts}" if parts else kind, use.answer]))
+    return Item("framework", build.name, build.version, build.folder, detail)
 
 
 def _driver(machine: Machine) -> Iterator[Item]:
@@ -84,6 +118,11 @@ def _driver(machine: Machine) -> Iterator[Item]:
     )
     for gpu in driver.gpus:
         yield Item("gpu", gpu.name, detail=f"compute capability {dotted(gpu.capability)}")
+    for maker in machine.graphics or ():
+        if maker != "NVIDIA":
+            yield Item("gpu", f"{maker} graphics", detail="CUDA does not run on it")
+        elif not driver.gpus:
+            yield Item("gpu", "an NVIDIA GPU", detail="no driver answers for it")
 
 
 def _cudnn(machine: Machine) -> Iterator[Item]:

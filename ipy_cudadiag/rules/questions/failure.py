@@ -13,28 +13,32 @@ from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
-from ...model import Code, Diagnosis, Finding, Fix
+from ...model import Diagnosis, Finding, Fix
 from ...solver import locate
 from ...words import shortened
 from .. import driver, from_text, registry, retry
 from ..cause import Cause
-from ..combine import as_cause, merge, with_evidence
+from ..combine import merge, with_evidence
 from ..loads import analysis
 from ..loads.from_text import read_all as read_loads
-from . import check, crash
+from ..packages import cpu_only
+from . import crash
 from .checks import MachineChecks
 
 
 def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     """None if the failure has nothing to do with a native library or a CUDA build."""
     foreign = evidence.pasted and _is_foreign(machine, evidence)
+    checks, causes = MachineChecks(machine, evidence), _causes(evidence)
+    if any(cause.outranks_loads for cause, _ in causes):
+        evidence = evidence._replace(loads=tuple(_others(evidence.loads, causes)))
     parts = _of_loads(machine, evidence, foreign)
-    for cause, clue in _causes(evidence):
-        if not cause.vague or all(part.ok for part in parts):
-            found = None if foreign else _confirmed(cause, clue, MachineChecks(machine, evidence))
-            parts.append(found or _by_its_text(cause, clue, evidence))
-    if not parts:
-        parts += filter(None, [_hidden_cause(machine, evidence)])
+    for cause, clue in causes:
+        if not (cause.vague or cause.needs_proof) or all(part.ok for part in parts):
+            found = None if foreign else _confirmed(cause, clue, checks)
+            parts += filter(None, [found or _by_its_text(cause, clue, evidence)])
+    if not parts and not evidence.pasted:
+        parts += filter(None, [_in_the_files(checks)])
     if evidence.since_fixed:
         parts.append(Diagnosis(all_clear="The cause of that failure is gone."))
     if evidence.death and all(part.ok for part in parts):
@@ -45,7 +49,7 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
 def not_understood(evidence: Evidence) -> Diagnosis:
     """For an exception in which nothing was recognised."""
     error = shortened(evidence.error, 200)
-    if re.search(r"cuda|cudnn|gpu|nvidia|\bdll\b|\.so\b|driver", evidence.error, re.IGNORECASE):
+    if evidence.mentions_the_gpu or re.search(r"\bdll\b|\.so\b", evidence.error, re.IGNORECASE):
         summary = f"This error was not understood: {error}"
         cure = Fix("To see whether this Python can use the GPU at all, run", "%cudadiag env")
     else:
@@ -58,11 +62,26 @@ def not_understood(evidence: Evidence) -> Diagnosis:
 
 
 def _causes(evidence: Evidence) -> list[tuple[Cause, Clue]]:
-    """Each cause once for each package, with its first clue."""
-    first: dict[tuple[Cause, str], Clue] = {}
-    for clue in evidence.clues:
-        first.setdefault((registry.messages()[clue.message], clue.package), clue)
-    return [(cause, clue) for (cause, _), clue in first.items()]
+    """Each cause once for each package, with the clue that has most details. Vague ones last."""
+    best: dict[object, tuple[Cause, Clue]] = {}
+    for clue in sorted(evidence.clues, key=lambda clue: -len(clue.details)):
+        cause = registry.messages()[clue.message]
+        best.setdefault((cause, clue.package, clue.details.get("needed")), (cause, clue))
+    order = registry.causes()
+    return sorted(
+        best.values(), key=lambda pair: (pair[0].vague, pair[0].needs_proof, order.index(pair[0]))
+    )
+
+
+def _others(
+    loads: Sequence[FailedLoad], causes: Sequence[tuple[Cause, Clue]]
+) -> Iterator[FailedLoad]:
+    """The loads whose message no cause has claimed."""
+    claimed = [clue.message for cause, clue in causes if cause.outranks_loads]
+    for load in loads:
+        text = load.request.error.message
+        if not any(re.search(m.pattern or re.escape(m.cue), text) for m in claimed):
+            yield load
 
 
 def _is_foreign(machine: Machine, evidence: Evidence) -> bool:
@@ -78,10 +97,12 @@ def _confirmed(cause: Cause, clue: Clue, checks: MachineChecks) -> Diagnosis | N
     return _with_source(found, clue.line, clue.printed, checks.evidence) if found else None
 
 
-def _by_its_text(cause: Cause, clue: Clue, evidence: Evidence) -> Diagnosis:
-    if evidence.since_fixed:
-        return Diagnosis()
-    finding = from_text.finding(cause.read(clue), clue.line, evidence.pasted)
+def _by_its_text(cause: Cause, clue: Clue, evidence: Evidence) -> Diagnosis | None:
+    is_refuted = cause.needs_proof and not evidence.pasted and not clue.printed
+    reading = None if is_refuted or evidence.since_fixed else cause.read(clue, evidence)
+    if not reading:
+        return None
+    finding = from_text.finding(reading, clue.line, evidence.pasted)
     went_on = cause.vague and clue.printed and not evidence.error and not evidence.death
     return Diagnosis((replace(finding, severity="warning") if went_on else finding,))
 
@@ -170,35 +191,13 @@ def _driver_warnings(machine: Machine, packages: Sequence[str]) -> Iterator[Find
             yield from driver.findings(machine, build.title, build.cuda, "warning", build)
 
 
-def _hidden_cause(machine: Machine, evidence: Evidence) -> Diagnosis | None:
-    """A package may catch its failed load and raise something else."""
-    for package in dict.fromkeys(name.partition(".")[0] for name in reversed(evidence.importing)):
-        known = package in frameworks.NAMES
-        if (known or "torch" in machine.process.modules) and machine.packages.locate(package):
-            found = check.package(machine, package, "warning", retry.after(evidence))
-            if codes := _fail_the_import(found, known):
-                return as_cause(found, codes)
+def _in_the_files(checks: MachineChecks) -> Diagnosis | None:
+    """For an error that says nothing that is known: a fault of its packages that would cause it."""
+    evidence, installed = checks.evidence, checks.machine.packages.locate
+    importing = dict.fromkeys(name.partition(".")[0] for name in reversed(evidence.importing))
+    for package in filter(installed, importing):
+        if found := checks.import_fault(package):
+            return found
+    if evidence.mentions_the_gpu:
+        return cpu_only.of_package(checks, next(iter(evidence.packages), ""))
     return None
-
-
-def _fail_the_import(found: Diagnosis, loads_are_known: bool) -> list[Code]:
-    early = {row.name for row in found.libraries if not row.later and not row.healthy}
-    early -= _later_libraries(found)
-    return [
-        finding.code
-        for finding in found.findings
-        if finding.severity == "error"
-        if finding.code in ("package-conflict", "package-mismatch", "cpu-only-build")
-        or (loads_are_known and early.intersection(finding.libraries))
-    ]
-
-
-def _later_libraries(found: Diagnosis) -> set[str]:
-    """Those that are needed only after the import, and so cannot have failed it."""
-    names, depth = set(), None
-    for row in found.libraries:
-        if depth is None or row.depth <= depth:
-            depth = row.depth if row.later else None
-        if depth is not None:
-            names.add(row.name)
-    return names

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ... import binaries
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...loaders.request import STANDARD, LoadCall, LoadRequest, Policy
 from ...machine import Machine
@@ -17,7 +17,7 @@ from ..combine import as_cause
 class DelayedLoad(Cause):
     messages = (Message("WinError -1066598274"),)
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "missing",
             "a library that is loaded only on first use was not found.",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ..cause import Cause, Reading
 
@@ -12,7 +12,7 @@ class OldPython(Cause):
     vague = True
     elsewhere = True
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         return Reading(
             "unexplained",
             "a DLL failed to load in Python 3.7 or older, whose message does not name it.",

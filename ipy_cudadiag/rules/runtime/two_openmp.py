@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...evidence import Clue
+from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...model import Diagnosis, Finding, Fix
 from ...words import capitalised
@@ -19,7 +19,7 @@ class TwoOpenMp(Cause):
         Message("OMP: Error #15", r"OMP: Error #15: Initializing (?P<file>\S+), but found"),
     )
 
-    def read(self, clue: Clue) -> Reading:
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
         file = clue.details["file"]
         meaning = f"two copies of {file} were started in one process, and the second stopped it."
         return Reading(
@@ -34,7 +34,7 @@ class TwoOpenMp(Cause):
         finding = Finding(
             "package-conflict",
             "error",
-            capitalised(self.read(clue).meaning),
+            capitalised(self.read(clue, checks.evidence).meaning),
             libraries=[file],
             evidence=[f"There is one at {path}." for path in paths[:4]],
             fixes=[Fix(_CURE)],

@@ -1,0 +1,22 @@
+"""OpenCV."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(
+    module="cv2",
+    fuller={
+        "opencv-python": "opencv-contrib-python",
+        "opencv-python-headless": "opencv-contrib-python-headless",
+    },
+    extra_parts=r"^cv2\.(ximgproc|xfeatures2d|xphoto|face|legacy|bgsegm|optflow|saliency|dnn_superres|img_hash|quality|wechat_qrcode\w*|Tracker(CSRT|KCF)\w*)\b",
+    core_parts=r"^cv2\.(__version__|imread|imshow|resize|cvtColor|VideoCapture|setNumThreads|INTER_(LINEAR|AREA|CUBIC|NEAREST)|COLOR_BGR2RGB|CV_8U\w*|dnn\.DictValue|gapi\w*|_registerMatType|mat_wrapper)\b",
+    support="cpu-is-usual",
+    distribution="opencv-python",
+    flavours=(
+        "opencv-contrib-python",
+        "opencv-contrib-python-headless",
+        "opencv-python",
+        "opencv-python-headless",
+    ),
+    gpu_advice="No OpenCV wheel on PyPI has CUDA. Use the CPU, or build OpenCV with WITH_CUDA=ON.",
+)

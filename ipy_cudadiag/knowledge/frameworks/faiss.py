@@ -1,0 +1,14 @@
+"""Faiss."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(
+    module="faiss",
+    support="cpu-build",
+    distribution="faiss-cpu",
+    flavours=("faiss-gpu-cu12", "faiss-gpu-cu11", "faiss-gpu", "faiss-cpu"),
+    builds={"11": "faiss-gpu-cu11", "12": "faiss-gpu-cu12"},
+    gpu_advice="Uninstall faiss-cpu. Then, on Linux, install faiss-gpu-cu12 with pip, or faiss-gpu "
+    "with "
+    "conda. PyPI has no GPU build for Windows.",
+)

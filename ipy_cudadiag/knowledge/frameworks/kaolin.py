@@ -1,0 +1,10 @@
+"""NVIDIA Kaolin."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(
+    module="kaolin",
+    uses_host=True,
+    compiled_advice="Install NVIDIA's own wheel for your torch, with the command from "
+    "https://kaolin.readthedocs.io/en/latest/notes/installation.html",
+)

@@ -1,0 +1,11 @@
+"""Numba's CUDA target."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(
+    module="numba_cuda",
+    support="compiles",
+    distribution="numba-cuda",
+    cuda_follows="cuda-bindings",
+    by_name=("nvrtc", "nvvm"),
+)

@@ -1,0 +1,13 @@
+"""XGBoost."""
+
+from ..framework import Framework
+
+FRAMEWORK = Framework(
+    module="xgboost",
+    support="cpu-build",
+    often_on_cpu=True,
+    flavours=("xgboost", "xgboost-cpu"),
+    gpu_advice="Uninstall it, then install PyPI's xgboost, whose x86-64 wheels have CUDA. With "
+    "conda, "
+    "install py-xgboost-gpu.",
+)
