@@ -128,6 +128,22 @@ def torch():
     print(f"| (for scale) | | `lddtree`, without symbols: {lddtree * 1e3:,.1f} ms | | | |")
 
 
+def architectures():
+    path = wheels.folder("cusparse") / "nvidia" / "cusparse" / "lib" / "libcusparse.so.12"
+    cuobjdump = wheels.folder("cuobjdump") / "nvidia" / "cu13" / "bin" / "cuobjdump"
+    script = f"""
+from ipy_cudadiag import binaries
+from ipy_cudadiag.binaries import gpu_code
+print(gpu_code.read(binaries.read({str(path)!r}, "linux")).targets)
+"""
+    ours, theirs = wall(
+        ([sys.executable, "-c", script], linux_env(), "86"),
+        ([cuobjdump, "-lelf", path], None, "sm_86"),
+    )
+    work = f"The GPU architectures of a library of {path.stat().st_size / 1e6:.0f} MB"
+    row(work, ours, "`cuobjdump -lelf`", theirs, 0.333)
+
+
 def idle_cost():
     script = """
 import time
@@ -244,6 +260,6 @@ assert report.findings[0].code == "missing"
 if __name__ == "__main__":
     print("| Work | Ours | Against | Ratio | Target | |\n|---|---|---|---|---|---|")
     with pythons.wine_running():
-        for part in (windows, torch, idle_cost, memory, scaling):
+        for part in (windows, torch, architectures, idle_cost, memory, scaling):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

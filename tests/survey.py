@@ -70,7 +70,8 @@ MACHINES = {
     "old GPU": (13020, (3, 0)),
     "new GPU": (13020, (12, 0)),
 }
-CUOBJDUMP = wheels.folder("cuobjdump", "linux") / "nvidia" / "cu13" / "bin" / "cuobjdump"
+TOOLS = wheels.CACHE / "cuobjdump-12"  # from CUDA 13, it refuses files with code for old GPUs
+CUOBJDUMP = TOOLS / "bin" / "cuobjdump"
 _OURS = """
 import json, sys, ipy_cudadiag as cd
 report = cd.diagnose(sys.argv[1]).to_dict()
@@ -186,6 +187,10 @@ def survey(module, system, cuda, site, work):
 
 
 def main(names):
+    if not CUOBJDUMP.exists():
+        wine_kernel.run(
+            "micromamba", "create", "-y", "-p", TOOLS, "-c", "conda-forge", "cuda-cuobjdump=12.8"
+        )
     print(f"| Package | System | {' | '.join(MACHINES)} |\n|{'---|' * (len(MACHINES) + 2)}")
     totals = Counter()
     for module, systems, cuda, requirements in PACKAGES:

@@ -12,7 +12,7 @@ from ipy_cudadiag.api import answers
 from ipy_cudadiag.evidence import Evidence, FailedLoad, loader_errors
 from ipy_cudadiag.loaders.process import WindowsProcess
 from ipy_cudadiag.loaders.request import LoadCall, LoadError, LoadRequest
-from ipy_cudadiag.machine import Machine
+from ipy_cudadiag.machine import Machine, hardware
 
 from .support.native import WINE, dll, on_load
 from .support.world import codes, errors, failed_load, failure
@@ -259,3 +259,11 @@ class TestInThisProcess:
             [python, "-c", code], env=world.environment(), capture_output=True, input=b""
         )
         assert done.stdout.strip() == b"False" and b"FileNotFoundError" in done.stderr
+
+
+@pytest.mark.windows
+def test_the_pci_bus_can_be_asked():
+    """Under Wine it may be empty. An answer holds a vendor and a class for each device."""
+    devices = hardware.on_windows()
+    assert all(0 < vendor <= 0xFFFF and 0 <= kind <= 0xFF for vendor, kind in devices)
+    assert devices or WINE

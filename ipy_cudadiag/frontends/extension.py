@@ -26,8 +26,7 @@ class CudaDiag(Magics):
     auto = Bool(True, help="Diagnose a cell that fails to load a native library.").tag(config=True)
     early_warning = Bool(
         True,
-        help="Check a known GPU package when it is first imported; warn if it "
-        "will fall back or crash.",
+        help="Check a GPU package when it is first imported; warn if it cannot use the GPU.",
     ).tag(config=True)
     widgets = Bool(True, help="Show buttons. If False, reports are static HTML and text.").tag(
         config=True
@@ -61,7 +60,7 @@ class CudaDiag(Magics):
         %cudadiag check TARGET      Predict a load without making it. TARGET is a path, a
                                     library name, an import name or a distribution name
         %%cudadiag explain          Diagnose the error or build output pasted into the cell
-        %cudadiag env               What is installed, and whether it can work here
+        %cudadiag env               Whether each package can use the GPU; what is installed
         %cudadiag build [--try]     Whether a CUDA extension can compile; --try compiles one
         %cudadiag fix [N]           Apply the last report's recommended fix, or its Nth
         %cudadiag undo              Revert the latest fix

@@ -14,6 +14,10 @@ DELAY = 1.0
 def progress(doing: str, stream: TextIO | None = None) -> Iterator[None]:
     out, done, width = stream or sys.stdout, threading.Event(), [0]
 
+    if stream and not stream.isatty():  # a log has no use for a line that rewrites itself
+        yield
+        return
+
     def count() -> None:
         seconds = 0.0
         while not done.wait(DELAY):

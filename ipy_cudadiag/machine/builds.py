@@ -249,6 +249,10 @@ class Builds:
             return build
         names = [build.name, *imports, *(basename(file.path) for file in build.files)]
         if build.framework.support == "cpu-build":
-            names += [n for file in build.files for n in binaries.mentions(file, "OpenCL")]
+            names += [
+                n
+                for file in build.files
+                for n in binaries.mentions(file, r"OpenCL(?:.[Vv]endors)?")
+            ]
         ways = [way for way, sign in _OTHER_WAYS.items() if re.search(sign, " ".join(names), re.I)]
         return build._replace(gpu=False, other_way="".join(ways[:1]))

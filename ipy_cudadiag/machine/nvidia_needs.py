@@ -9,6 +9,9 @@ from ..knowledge.components import COMPONENTS, CUDNN, Component
 from .metadata import Requirement, release
 from .packages import Distribution, Packages
 
+# Other extras bring wheels for one feature, and not all that the package needs for the GPU.
+_FOR_THE_GPU = re.compile(r"(?:^|[-_])(?:cu(?:da)?[-_]?\d*x?|ctk|gpu|nvidia)(?:[-_]|$)")
+
 
 class Needs(NamedTuple):
     extra: str = ""  # "" if they are required outright
@@ -51,6 +54,6 @@ def of(packages: Packages, distribution: Distribution) -> list[Needs]:
         return []
     found = [
         Needs(extra, tuple(filter(components_of, packages.requires(distribution, extra))))
-        for extra in ("", *distribution.metadata.extras)
+        for extra in ("", *filter(_FOR_THE_GPU.search, distribution.metadata.extras))
     ]
     return sorted((n for n in found if n.wheels), key=lambda n: (bool(n.extra), -len(n.components)))

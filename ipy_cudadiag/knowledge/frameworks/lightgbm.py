@@ -6,9 +6,8 @@ from ..messages import Complaint, Message
 FRAMEWORK = Framework(
     module="lightgbm",
     support="cpu-build",
-    gpu_advice="On Linux, install conda-forge's lightgbm, or build it from source with pip's "
-    "options "
-    '--no-binary lightgbm --config-settings=cmake.define.USE_CUDA=ON. For device="gpu", '
-    "which also works on Windows, the setting is USE_GPU.",
+    gpu_advice='Try device="gpu", which uses OpenCL. For device="cuda", on Linux only, install '
+    "conda-forge's lightgbm, or build it from source with pip's options --no-binary lightgbm "
+    "--config-settings=cmake.define.USE_CUDA=ON.",
     messages=(Message("Tree Learner was not enabled in this build", means=Complaint.CPU_ONLY),),
 )

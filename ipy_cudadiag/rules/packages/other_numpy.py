@@ -25,7 +25,7 @@ class OtherNumpy(PackageCause):
     messages = (
         Message(
             "was compiled using NumPy 1",
-            r"using NumPy 1\.x cannot be run in(?:\s+NumPy (?P<have>2[\d.]*\d))?",
+            r"was compiled using NumPy 1\.x cannot be run in(?:\s+NumPy (?P<have>2[\d.]*\d))?",
         ),
         Message("_ARRAY_API not found"),
         Message(

@@ -23,7 +23,10 @@ _TAGGED = re.compile(r"\.(?:cpython-|cp)3(\d+)\w*-([\w-]+)\.(?:so|pyd)$")
 
 class OtherPython(PackageCause):
     messages = (
-        Message("Python version mismatch", r"module was compiled for Python (?P<built>3\.\d+)"),
+        Message(
+            "Python version mismatch",
+            r"Python version mismatch: module was compiled for Python (?P<built>3\.\d+)",
+        ),
         Message(
             "Module use of python",
             r"Module use of python3(?P<minor>\d+)\.dll conflicts with this version",

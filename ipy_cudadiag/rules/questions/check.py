@@ -124,7 +124,7 @@ def _loads_of(loads: PackageLoads, retry: Retry) -> Diagnosis:
     machine, requests = loads.machine, loads.requests()
     for folder in machine.builds.plug_ins(loads.framework, loads.location):
         theirs = PackageLoads(machine, basename(folder)).requests()
-        requests += [request.made_by(loads.top) for request in theirs]
+        requests += [request.made_by(loads.top) for request in theirs if not request.policy.later]
     if not requests:
         gap = f"{loads.name} has no native library, and the packages that it uses were not checked."
         return Diagnosis(unchecked=(gap,))
