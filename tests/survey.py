@@ -72,6 +72,7 @@ MACHINES = {
 }
 TOOLS = wheels.CACHE / "cuobjdump-12"  # from CUDA 13, it refuses files with code for old GPUs
 CUOBJDUMP = TOOLS / "bin" / "cuobjdump"
+_AS_SITE = "import site; site.addsitedir({0!r}); site.getsitepackages = lambda *_: [{0!r}]\n"
 _OURS = """
 import json, sys, ipy_cudadiag as cd
 report = cd.diagnose(sys.argv[1]).to_dict()
@@ -101,7 +102,7 @@ def run(system, site, driver, script, *arguments):
         env.update(pythons.variables("windows"), PYTHONPATH=";".join(path), KMP_AFFINITY="disabled")
         system_folder = Path(env["WINEPREFIX"]) / "drive_c" / "windows" / "system32"
         shutil.copy(driver / "nvcuda.dll", system_folder)
-    start = f"import site; site.addsitedir({str(site)!r})\n" if system == "linux" else ""
+    start = _AS_SITE.format(pythons.to_windows(site) if system == "windows" else str(site))
     try:
         command = [*python, "-c", start + script, *arguments]
         done = subprocess.run(

@@ -273,3 +273,16 @@ def test_of_two_rival_wheels_the_one_for_the_framework_is_kept(world, cuda):
         world.record(f"nvidia-cudnn-cu{major}", "8.9.4", "nvidia")
     (conflict,) = [f for f in cd.env().findings if f.code == "package-conflict"]
     assert conflict.fixes[0].code.endswith(f"install nvidia-cudnn-cu{cuda[:2]}==8.9.4")
+
+
+def test_a_required_package_may_load_the_libraries_for_it(world):
+    helper, name = world.module("helper"), world.module("user")
+    library = native.library(world.site / helper / "lib64" / world.name("core"))
+    source = f"import ctypes\ndef load_library(): ctypes.CDLL({str(library)!r})\n"
+    world.package(helper, source)
+    world.record(helper, "1.0", helper)
+    world.package(name, f"import {helper}\n{helper}.load_library()\nfrom . import _core\n")
+    native.extension(world.site / name, "_core", needs=[library.name])
+    world.record(name, "1.0", name, requires=[helper])
+    assert cd.diagnose(name).verdict == "ok"
+    assert world.run("-c", f"import {name}").returncode == 0

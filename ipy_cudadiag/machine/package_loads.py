@@ -12,35 +12,20 @@ from functools import cached_property
 from typing import Iterator, Sequence
 
 from .. import binaries
-from ..disk import basename, per_file_state, read_text
+from ..disk import basename, read_text
 from ..knowledge import frameworks, nvidia
 from ..knowledge.components import CUDNN
 from ..knowledge.frameworks import HOST
 from ..loaders.process import Process
 from ..loaders.request import ALTERED, STANDARD, LoadCall, LoadRequest, Policy
 from ..model import Place, Severity, Step
-from . import Machine
+from . import Machine, sources
 from .builds import Build
 from .nvidia_needs import Needs
 from .packages import Distribution
+from .sources import LOADS
 
 _SOURCE_FILES = 500
-# Deeper imports are usually inside functions, or optional.
-_IMPORT = re.compile(
-    r"^ {0,4}(?:from +(\.*)([\w.]*) +import +(\([^)]*|[^\n#]*)|import +([^\n#]*))", re.MULTILINE
-)
-_LOADS = re.compile(r"CDLL|WinDLL|LoadLibrary|dlopen|load_library|load_nvidia_dynamic_lib")
-_CUES = (
-    *_LOADS.pattern.split("|"),
-    "add_dll_directory",
-    "PATH",
-    ".dll",
-    ".so'",
-    '.so"',
-    ".so.",
-    f" {HOST.module}",
-)
-_DOCSTRING = re.compile(r'"""[^"]*(?:"(?!"")[^"]*)*"""')
 _LISTS_FILES = re.compile(r"glob|listdir|iterdir|scandir|pathfinder")
 _EDITS_PATH = re.compile(r"""environ\[['"]PATH['"]\] *\+?=""")
 
@@ -75,7 +60,7 @@ class PackageLoads:
                 self.absent_modules.append(module[-1])
             elif path and len(texts) < _SOURCE_FILES:
                 package = module if basename(path) == "__init__.py" else module[:-1]
-                text, imports, certain = _scan(path, tuple(package))
+                text, imports, certain = sources.scan(path, tuple(package))
                 texts.append(text)
                 if tuple(module) in always:
                     always.update(certain)
@@ -105,7 +90,7 @@ class PackageLoads:
     def _named_libraries(self, natives: Sequence[str]) -> list[str]:
         """Those that the source loads by hand, in its order."""
         positions = {}
-        for path in natives if _LOADS.search(self._source) else ():
+        for path in natives if LOADS.search(self._source) else ():
             stem = re.sub(r"^lib|\..*", "", basename(path))
             pattern = rf"""['"/\\](?:lib)?{re.escape(stem)}(?:['"{{%]|\.(?:dll|so|%|\{{|['"]))"""
             if not self._is_module(path) and (match := re.search(pattern, self._source)):
@@ -208,9 +193,9 @@ class PackageLoads:
             process = PackageLoads(machine, HOST.module).prepare(process, [])
         rule = f"{self.top}'s own loading code"
         first = [f for part in self.framework.bundled for f in machine.disk.glob(self.folder, part)]
-        last = list(self._fallbacks(process))
+        last = [*self._fallbacks(process), *self._of_helpers(process, {self.top, HOST.module})]
         folders = list(self._mentioned_folders(process))
-        if _LOADS.search(self._source) and _LISTS_FILES.search(self._source):
+        if LOADS.search(self._source) and _LISTS_FILES.search(self._source):
             last += folders
         process = replace(
             process,
@@ -228,7 +213,7 @@ class PackageLoads:
             yield from (Step("add-folder", folder) for folder in folders)
         if windows and _EDITS_PATH.search(self._source):
             yield from (Step("prepend-path", folder) for folder in folders)
-        if _LOADS.search(self._source):
+        if LOADS.search(self._source):
             wanted = {request.name for request in requests if request.policy.severity == "error"}
             shares = "RTLD_GLOBAL" in self._source and not windows
             for path in self._named_libraries(self.natives):
@@ -257,6 +242,23 @@ class PackageLoads:
             for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
                 yield from machine.disk.glob(os.path.dirname(self.location), f"{name}.libs")
 
+    def _of_helpers(self, process: Process, seen: set[str]) -> Iterator[str]:
+        """The folders of required packages that it imports, and that load libraries by hand."""
+        packages = self.machine.packages
+        imported = set(re.findall(r"(?m)^ *(?:import|from) (\w+)", self._source))
+        required = (
+            packages.get(need.name) for own in self.providers for need in packages.requires(own)
+        )
+        for distribution in filter(None, required if LOADS.search(self._source) else ()):
+            names = imported.intersection(packages.import_names(distribution)) - seen
+            for name in sorted(names) if packages.record(distribution).natives else ():
+                seen.add(name)
+                helper = PackageLoads(self.machine, name)
+                if LOADS.search(helper._source):
+                    yield from dict.fromkeys(map(os.path.dirname, helper.natives))
+                    yield from helper._fallbacks(process)
+                    yield from helper._of_helpers(process, seen)
+
     def _uses_pathfinder(self) -> bool:
         required = (self.machine.packages.requirement(p, "cuda-pathfinder") for p in self.providers)
         return any(required) or "cuda.pathfinder" in read_text(
@@ -278,7 +280,7 @@ class PackageLoads:
 
     def _mentioned_folders(self, process: Process) -> Iterator[str]:
         source, installs = self._source, self.machine.installs
-        if not re.search(f"add_dll_directory|{_EDITS_PATH.pattern}|{_LOADS.pattern}", source):
+        if not re.search(f"add_dll_directory|{_EDITS_PATH.pattern}|{LOADS.pattern}", source):
             return
         for folder in dict.fromkeys(map(os.path.dirname, self.natives)):
             name = re.escape(basename(folder))
@@ -294,28 +296,3 @@ class PackageLoads:
         for written in re.findall(r"""['"]([A-Za-z]:[\\/][^'"\n]{2,200})['"]""", source)[:20]:
             if self.machine.disk.is_folder(os.path.normpath(written)):
                 yield os.path.normpath(written)
-
-
-@per_file_state
-def _scan(path: str, package: tuple[str, ...]) -> tuple[str, list[list[str]], set[tuple[str, ...]]]:
-    """A file's text, if it may have to do with loading libraries; its imports; and those of them
-    that stand outside any `try` or `if`."""
-    text = read_text(path)
-    outermost = "\n".join(
-        re.findall(r"(?m)^(?:from|import) [^(\n]*(?:\([^)]*)?", _DOCSTRING.sub("", text))
-    )
-    certain = set(map(tuple, _imports(outermost, list(package))))
-    return (
-        text if any(cue in text for cue in _CUES) else "",
-        list(_imports(text, list(package))),
-        certain,
-    )
-
-
-def _imports(source: str, package: list[str]) -> Iterator[list[str]]:
-    for dots, base, members, plain in _IMPORT.findall(source):
-        start = package[: len(package) - len(dots) + 1] if dots else []
-        start = start + [part for part in base.split(".") if part]
-        for member in re.findall(r"(?:^|[,(])\s*([\w.]+|\*)", re.sub("#.*", "", members or plain)):
-            module = start + member.split(".")
-            yield from (module[: index + 1] for index in range(len(module)))
