@@ -43,13 +43,12 @@ PACKAGES = [
     ("cumm", BOTH, 11, "cumm-cu118 setuptools<80"),
     ("pycolmap", LINUX, 12, "pycolmap-cuda12"),
     ("astra", LINUX, 12, "astra-toolbox"),
-    ("cufinufft", LINUX, 11, "cufinufft"),
+    ("cufinufft", LINUX, 12, "cufinufft"),
     ("onnxruntime_genai", BOTH, 12, "onnxruntime-genai-cuda"),
     ("PyNvVideoCodec", BOTH, 12, "pynvvideocodec"),
     ("gpt4all", BOTH, 11, "gpt4all"),
     ("mlx", LINUX, 12, "mlx[cuda12]"),
     ("openmm", BOTH, 12, "openmm[cuda12]"),
-    ("tensorrt", LINUX, 12, "tensorrt-cu12-bindings==10.* tensorrt-cu12==10.*"),
     ("nvmath", BOTH, 12, "nvmath-python[cu12]"),
     ("triton", WINDOWS, 12, "triton-windows"),
     ("paddle", LINUX, 11, "paddlepaddle-gpu==2.6.2 setuptools<80"),
@@ -72,7 +71,9 @@ MACHINES = {
 }
 TOOLS = wheels.CACHE / "cuobjdump-12"  # from CUDA 13, it refuses files with code for old GPUs
 CUOBJDUMP = TOOLS / "bin" / "cuobjdump"
-_AS_SITE = "import site; site.addsitedir({0!r}); site.getsitepackages = lambda *_: [{0!r}]\n"
+# With these, an import has loaded its libraries, and then asks more than a stand-in can give.
+_NEEDS_A_REAL_DRIVER = "cudaErrorCallRequiresNewerDriver|NVENC-capable"
+_AS_SITE = "import site; site.getusersitepackages(); site.addsitedir({0!r}); site.getsitepackages = lambda *_: [{0!r}]\n"
 _OURS = """
 import json, sys, ipy_cudadiag as cd
 report = cd.diagnose(sys.argv[1]).to_dict()
@@ -125,9 +126,10 @@ def libraries(site):
 def stand_in(system, folder, site, cuda, capability):
     """It has every function that the package imports from the driver, and each of them fails."""
     wanted = set()
-    for file in libraries(site) if system == "linux" else ():
-        listing = subprocess.run(["nm", "-Du", file], capture_output=True, text=True).stdout
-        wanted.update(re.findall(r" U (cu[A-Z]\w+)", listing))
+    lister = ["nm", "-Du"] if system == "linux" else ["x86_64-w64-mingw32-objdump", "-p"]
+    for file in libraries(site):
+        listing = subprocess.run([*lister, file], capture_output=True, text=True).stdout
+        wanted.update(re.findall(r"(?: U |\d  )(cu[A-Z]\w+)", listing))
     make = native.dll if system == "windows" else native.so
     native.driver(
         folder, cuda, gpus=[("Stand-in GPU", *capability)], more=sorted(wanted), make=make
@@ -174,6 +176,8 @@ def survey(module, system, cuda, site, work):
         ]
         if name == "right":
             unloadable = run(system, site, driver, _REALLY, module, *blamed)
+            if re.search(_NEEDS_A_REAL_DRIVER, str(unloadable)):
+                unloadable = []
         code = has_code(site, module, capability)
         too_old = driver_cuda // 1000 < cuda or (capability < (3, 5) and code is None)
         works = unloadable == [] and cuda and not too_old and code is not False

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ipy_cudadiag.evidence import decoding, scanning
+from ipy_cudadiag.evidence import decoding, pasting, scanning
 from ipy_cudadiag.knowledge import frameworks
 from ipy_cudadiag.knowledge.loader_errors import LINUX, WINDOWS
 from ipy_cudadiag.knowledge.messages import LOAD_MESSAGES, Complaint
@@ -16,6 +16,11 @@ from ipy_cudadiag.rules.loads.blocked import REFUSALS
 from .support import cases
 
 CASES = cases.read_all()
+
+
+SCANS = [
+    scanning.Scan(pasting.undone(decoding.clean(text))) for case in CASES for text in case.inputs
+]
 
 
 def marked(case):
@@ -32,11 +37,7 @@ def test_the_whole_report(world, case):
 
 
 def matched(message):
-    return any(
-        next(scanning.matches(decoding.clean(text), message.cue, message.pattern, 9000), None)
-        for case in CASES
-        for text in case.inputs
-    )
+    return any(next(scan.matches(message.cue, message.pattern), None) for scan in SCANS)
 
 
 def test_every_message_has_a_case():

@@ -43,6 +43,12 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
     return _toolkit_wheel(known, major, windows)
 
 
+def wheel_by_name(known: Known) -> str:
+    """The same for another machine, if the file's name tells which CUDA it is for."""
+    majors = nvidia.majors(known.eras)
+    return _wheel(known, int(majors[0]), known.windows) if len(majors) == 1 else ""
+
+
 def _toolkit_wheel(known: Known, major: int, windows: bool) -> str:
     number = known.major
     name = known.component.pypi + (f"-cu{major}" if major < 13 else "")

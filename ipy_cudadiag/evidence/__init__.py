@@ -50,6 +50,19 @@ class Death(NamedTuple):
     loading: str = ""  # the load that was under way
 
 
+class Stated(NamedTuple):
+    """What pasted text says, besides its messages."""
+
+    python: str = ""
+    host: str = ""  # the version of the framework that extensions are built against
+    capability: tuple[int, ...] = ()  # of the GPU
+    building: str = ""  # the package that was being installed
+    mentioned: str = ""  # a GPU package that it names anywhere
+    about_the_gpu: bool = False
+    other_gpu: str = ""  # the maker, if it names a GPU that is not NVIDIA's
+    only_warnings: bool = False  # every known message in it is one
+
+
 class Evidence(NamedTuple):
     """It holds no frames, because those can pin GPU memory."""
 
@@ -64,6 +77,7 @@ class Evidence(NamedTuple):
     system: str = ""  # "windows", "linux" or "macos", if it shows
     error: str = ""  # the exception's type and message
     packages: tuple[str, ...] = ()  # those in its traceback, innermost first
+    stated: Stated = Stated()
 
     @property
     def has_leads(self) -> bool:

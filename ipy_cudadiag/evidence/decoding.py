@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import sys
+from contextlib import suppress
 from typing import BinaryIO, Iterator
 
 from .. import limits
@@ -47,6 +49,11 @@ def decode(data: bytes) -> str:
 
 def chunks(file: BinaryIO) -> Iterator[str]:
     """A log in overlapping pieces, so that every message is whole in one of them."""
+    with suppress(OSError):  # a pipe does not tell its size
+        start = file.tell()
+        size = file.seek(0, os.SEEK_END) - start
+        file.seek(start)
+        check_size(size)
     data = file.read(_CHUNK)
     encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2])
     if not encoding and re.match(rb"(?:\0[^\0]){8}", data):

@@ -10,7 +10,7 @@ from typing import Iterable
 from ..disk import basename
 from ..loaders.request import OWN_FOLDER, RESTRICTED, STANDARD, LoadCall, LoadError, LoadRequest
 from . import Clue, Evidence, FailedLoad, failed_loads, innermost_first, loader_errors
-from .scanning import first_field
+from .scanning import Scan, first_field
 from .text import Reader
 from .triage import chain, frames, packages, text_of
 
@@ -108,7 +108,7 @@ def _import(error: ImportError) -> LoadRequest | None:
         return None
     call = LoadCall(os.path.abspath(path))
     if message.startswith("DLL load failed"):  # CPython's own words, never translated
-        code = loader_errors.windows_code(message.partition(": ")[2] or message)
+        code = loader_errors.code_of_words(message.partition(": ")[2] or message)
         return LoadRequest(call, loader_errors.of_windows(code, message))
     if path.endswith(".pyd") or message.startswith(("cannot import name", "dynamic module")):
         return None
@@ -130,7 +130,7 @@ def _cffi(error: OSError, name: object) -> LoadRequest | None:
         return None
     # For a name without a dot, cffi on Windows asks only find_library, which searches PATH.
     unsaid = LoadRequest(LoadCall(name), LoadError("not-found", message=_text(error)))
-    request = next((load.request for load in failed_loads.find(_text(error))), unsaid)
+    request = next((load.request for load in failed_loads.find(Scan(_text(error)))), unsaid)
     if sys.platform != "win32":
         backend = getattr(sys.modules.get("_cffi_backend"), "__file__", "")
         return request.called_by((backend,) if backend else ())

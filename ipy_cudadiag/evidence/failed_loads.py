@@ -12,17 +12,17 @@ from ..knowledge.messages import LOAD_MESSAGES, LoadMessage
 from ..loaders.request import LoadCall, LoadError, LoadRequest, Policy
 from . import FailedLoad, loader_errors
 from .loader_errors import DLERROR
-from .scanning import matches, to_line_end, unescape, whole_line
+from .scanning import Scan, to_line_end, unescape, whole_line
 
 _DLERROR_FILE = re.compile(r"(?:^|: |['\"])(/[^:]*|[^\s:'\"`]+)$|([^\s:'\"`]+)$")
 
 
-def find(piece: str) -> Iterator[FailedLoad]:
+def find(scan: Scan) -> Iterator[FailedLoad]:
     for message in (*LOAD_MESSAGES, *frameworks.load_messages()):
-        for match in matches(piece, message.cue, message.pattern):
+        for match in scan.matches(message.cue, message.pattern):
             yield _described(message, match)
     for cue in LINUX_CUES:
-        yield from filter(None, map(_from_glibc, matches(piece, cue, DLERROR.pattern)))
+        yield from filter(None, map(_from_glibc, scan.matches(cue, DLERROR.pattern)))
 
 
 def _described(message: LoadMessage, match: re.Match[str]) -> FailedLoad:
@@ -50,7 +50,9 @@ def _error(message: LoadMessage, found: dict[str, str], line: str) -> LoadError:
         )
     elif DLERROR.search(line):
         return loader_errors.of_linux(line)
-    elif code := loader_errors.windows_code(found.get("rest") or line):
+    elif code := loader_errors.code_of_words(found.get("rest", "")) or loader_errors.windows_code(
+        line
+    ):
         error = loader_errors.of_windows(code, line)
     return error._replace(culprit=found.get("culprit", ""))
 

@@ -6,7 +6,7 @@ import re
 import sys
 
 from ..disk import basename
-from ..knowledge.loader_errors import LINUX, WINDOWS
+from ..knowledge.loader_errors import LINUX, WINDOWS, WINDOWS_WORDS
 from ..loaders.request import LoadError
 
 DLERROR = re.compile(f": (?:{'|'.join(LINUX)})")
@@ -20,16 +20,22 @@ def of_windows(code: int, message: str) -> LoadError:
 
 
 def windows_code(text: str) -> int:
-    """The error number behind a system message, which is in the user's language; or 0."""
-    if number := re.search(r"(?:WinError|error code|error:) (-?\d{1,10})\b", text):
-        return int(number[1])
+    """The error number in a line, or 0."""
+    number = re.search(r"(?:WinError|error code|error:) (-?\d{1,10})\b", text)
+    return int(number[1]) if number else 0
+
+
+def code_of_words(message: str) -> int:
+    """The number behind one of Windows's own messages, in any common language; or 0."""
     if sys.platform == "win32":
         import ctypes
 
         for code in WINDOWS:
-            if ctypes.FormatError(code).strip() == text.strip():
+            if ctypes.FormatError(code).strip() == message.strip():
                 return code
-    return 0
+    sentence = re.split(r"(?<=[.。])(?:\s|$)", message)[0]
+    by_words = (code for code, words in WINDOWS_WORDS.items() if re.search(words, sentence))
+    return windows_code(message) or next(by_words, 0)
 
 
 def of_linux(message: str) -> LoadError:

@@ -5,25 +5,39 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from .. import limits
+_ONE_LINE, _SEVERAL_LINES = 700, 9000  # how far a message may reach on each side of its cue
 
 
-def matches(piece: str, cue: str, pattern: str, reach: int = 700) -> Iterator[re.Match[str]]:
-    """Matches near each cue. Patterns never run over the whole text, which may be huge."""
-    position = 0
-    seen: set[str] = set()
-    while len(seen) < 25 * limits.CLUES and (at := piece.find(cue, position)) >= 0:
-        position = at + len(cue)
-        line = (
-            piece[max(at - reach, 0) : at].rpartition("\n")[2]
-            + piece[at : at + reach].partition("\n")[0]
-        )
-        if line not in seen:
-            seen.add(line)
-            window = re.compile(pattern or re.escape(cue)).finditer(
-                piece, max(at - reach, 0), at + reach
-            )
-            yield from (match for match in window if match.start() <= at < match.end() + len(cue))
+class Scan:
+    """One piece of text. A pattern runs only near its cue, which is found in any case."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._lower = text.replace("İ", "I").lower()  # the one letter that grows in lower case
+        # A log has few different words, so most cues are ruled out without reading it again.
+        self._words = " ".join(set(self._lower.split()))
+
+    def matches(self, cue: str, pattern: str = "") -> Iterator[re.Match[str]]:
+        cue = cue.lower()
+        if max(cue.split(), key=len) not in self._words:
+            return
+        reach = _SEVERAL_LINES if "(?s:" in pattern else _ONE_LINE
+        for at in self._places(cue):
+            search = re.compile(pattern or f"(?i){re.escape(cue)}").finditer
+            for match in search(self._text, max(at - reach, 0), at + reach):
+                if match.start() < at + len(cue) and at < match.end() + len(cue):
+                    yield match
+
+    def _places(self, cue: str) -> Iterator[int]:
+        """A line that repeats is taken once."""
+        text, position, seen = self._lower, 0, set()
+        while (at := text.find(cue, position)) >= 0:
+            position = at + len(cue)
+            start = text.rfind("\n", max(at - _ONE_LINE, 0), at) + 1 or max(at - _ONE_LINE, 0)
+            line = (text[start:at], text[at : at + _ONE_LINE].partition("\n")[0])
+            if line not in seen:
+                seen.add(line)
+                yield at
 
 
 def to_line_end(match: re.Match[str]) -> str:
@@ -33,6 +47,8 @@ def to_line_end(match: re.Match[str]) -> str:
 
 def whole_line(match: re.Match[str]) -> str:
     """The same from the start of the line, or of the string or the long prefix that holds it."""
+    if match[0].count("\n") > 1:  # of a long passage, the line that it leads to
+        return to_line_end(match).rpartition("\n")[2].strip()
     before = match.string[max(match.start() - 200, 0) : match.start()]
     start = re.split(r"""\n|["'], *["']|[:=] *["']|[{]""", before)[-1]
     if len(start) > 100:

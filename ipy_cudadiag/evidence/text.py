@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
-import re
-from typing import Callable, Iterable, Iterator
+from typing import Callable, Iterable, NamedTuple, TypeVar
 
 from .. import limits
 from ..disk import basename
 from ..knowledge.messages import Message
-from . import Clue, Evidence, FailedLoad, decoding, failed_loads, innermost_first
-from .scanning import matches, unescape, whole_line
+from . import Clue, Evidence, FailedLoad, decoding, failed_loads, pasting, stated, wrapping
+from .scanning import Scan, unescape, whole_line
 
-_PACKAGE_FILE = (
-    r"(?:(?<![A-Za-z])[A-Za-z]:[\\/]|~[\\/]|(?<![\w.:])/)[^\n'\"<>|*?:]{0,260}?"
-    r"(?:site|dist)-packages[\\/][^\s'\"<>|*?:,]{1,200}"
-)
-# Not the standard library's files, which are in the same place on many machines.
-_TRACEBACK_FILE = r'File "((?:[A-Za-z]:[\\/]|/(?!usr/(?:local/)?lib|tmp/))[^"\n]{1,260}\.py)"'
-_NEAR = 9000  # how far a message of several lines may reach on each side of its cue
+_Kept = TypeVar("_Kept")
+_ALIKE = 20  # clues of one message
+_CONTEXT = 1 << 16  # characters around the last message
+
+
+class _Found(NamedTuple):
+    text: str
+    loads: list[FailedLoad]
+    clues: list[Clue]
+    paths: list[str]
+
+    @property
+    def richness(self) -> tuple[int, ...]:
+        """A message that a line break has cut is not found, or is found with less in it."""
+        names = {name for load in self.loads for name in (load.request.name, load.module)}
+        known = {load.request.error.outcome for load in self.loads} - {"unknown"}
+        details = {(clue.message, *item) for clue in self.clues for item in clue.details.items()}
+        return (
+            len({clue.message for clue in self.clues}) + len(self.loads),
+            len(details) + len(known),
+            sum(
+                len(text.replace(" ", "")) for text in (*names, *(detail[-1] for detail in details))
+            ),
+            len(self.paths),
+        )
 
 
 class Reader:
@@ -31,45 +48,75 @@ class Reader:
 
     def read_pieces(self, pieces: Iterable[str], pasted: bool = False) -> Evidence:
         loads: dict[object, FailedLoad] = {}
-        clues: dict[object, Clue] = {}
+        clues: dict[Message, dict[object, Clue]] = {}
         paths: list[str] = []
+        context = ""
         for piece in map(decoding.clean, pieces):
-            if len(loads) + len(clues) < limits.CLUES:
-                for load in failed_loads.find(piece):
-                    loads.setdefault(
-                        (load.request.name, load.module, load.request.error.minimum), load
-                    )
-                for clue in self._clues(piece):
-                    clues.setdefault((clue.message, *clue.details.values()), clue)
-            if pasted:
-                found = matches(piece, "-packages", _PACKAGE_FILE, 300)
-                paths += [unescape(match[0]) for match in found]
-                found = matches(piece, 'File "', _TRACEBACK_FILE, 300)
-                paths = [*(unescape(match[1]) for match in found), *paths][-limits.CLUES :]
-        kept = _without_repeats(list(loads.values()))[: limits.CLUES]
-        return Evidence(
-            tuple(kept),
-            tuple(clues.values()),
-            paths=tuple(paths),
+            found = self._pasted(piece) if pasted else self._in(wrapping.without_prefixes(piece))
+            for load in found.loads:
+                error = load.request.error
+                key = (load.request.name, load.module, error.minimum, error.outcome == "unknown")
+                _keep(loads, key, load, limits.CLUES)
+            for clue in found.clues:
+                _keep(
+                    clues.setdefault(clue.message, {}), tuple(clue.details.values()), clue, _ALIKE
+                )
+            paths = [*paths, *found.paths][-limits.CLUES :]
+            context = _around_the_messages(found) or context
+        evidence = Evidence(
+            tuple(_without_repeats(list(loads.values()))),
+            tuple(clue for alike in clues.values() for clue in alike.values()),
+            paths=tuple(paths) if pasted else (),
             pasted=pasted,
-            packages=_packages(paths),
         )
+        return stated.added_to(evidence, context) if pasted else evidence
 
-    def _clues(self, piece: str) -> Iterator[Clue]:
-        for message in self._messages():
-            reach = _NEAR if "(?s:" in message.pattern else 700
-            for match in matches(piece, message.cue, message.pattern, reach):
-                details = {key: unescape(text) for key, text in match.groupdict().items() if text}
-                yield Clue(message, whole_line(match)[-400:], details)
+    def _pasted(self, piece: str) -> _Found:
+        text = pasting.undone(piece)
+        best = max(map(self._in, wrapping.candidates(text)), key=lambda found: found.richness)
+        return best if best.loads or best.clues else self._in(wrapping.as_one_line(text))
+
+    def _in(self, text: str) -> _Found:
+        scan = Scan(text)
+        clues = [
+            Clue(
+                message,
+                whole_line(match)[-400:],
+                {k: unescape(v) for k, v in match.groupdict().items() if v},
+            )
+            for message in self._messages()
+            for match in scan.matches(message.cue, message.pattern)
+        ]
+        loads = list(failed_loads.find(scan))
+        return _Found(text, loads, clues, stated.paths(scan) if loads or clues else [])
 
 
-def _packages(paths: Iterable[str]) -> tuple[str, ...]:
-    found = (re.search(r"-packages[\\/](\w+)", path) for path in paths)
-    return innermost_first(match[1] for match in found if match)
+def _keep(kept: dict[object, _Kept], key: object, value: _Kept, most: int) -> None:
+    """In a flood, the first ones and the very last, which is usually what ended the run."""
+    if key not in kept:
+        if len(kept) == most:
+            kept.popitem()
+        kept[key] = value
+
+
+def _around_the_messages(found: _Found) -> str:
+    lines = [*(load.request.error.message for load in found.loads), *(c.line for c in found.clues)]
+    if not lines:
+        return ""
+    at = max(found.text.rfind(line) for line in lines[-_ALIKE:])
+    return found.text[max(at - _CONTEXT, 0) : max(at, 0) + _CONTEXT]
 
 
 def _without_repeats(loads: list[FailedLoad]) -> list[FailedLoad]:
     """A framework that names the file that it asked for also repeats what the loader said."""
     blamed = {name for load in loads for name in load.names - {basename(load.request.name)}}
-    kept = [load for load in loads if load.request.name not in blamed]
+    told = {
+        basename(load.request.name) for load in loads if load.request.error.outcome != "unknown"
+    }
+    kept = [
+        load
+        for load in loads
+        if load.request.name not in blamed
+        if load.request.error.outcome != "unknown" or basename(load.request.name) not in told - {""}
+    ]
     return [k for k in kept if k.request.name or k.module or k.request.error.minimum] or kept

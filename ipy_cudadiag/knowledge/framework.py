@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, Mapping, NamedTuple
 
 from ..model import Severity
+from .likely import Likely, Usual
 from .messages import LoadMessage, Message
 
 ENDING = r"(?:64_\d+\.dll|\.so\.\d+)"  # of a numbered library's name
@@ -84,6 +85,11 @@ class Framework(NamedTuple):
     distribution: str = ""  # the one to install, if that is not the module's name
     on_windows: str = ""  # another one, for Windows
     compiled_advice: str = ""  # how to get it with its compiled part, if PyPI's lacks that
+    only_on_linux: bool = False
+    # Why it usually fails, for text that does not say:
+    likely: tuple[Likely, ...] = ()  # when its GPU support does not load
+    usual: tuple[Usual, ...] = ()
     # What it prints:
+    other_names: str = ""  # a pattern for what else its messages call it
     load_messages: tuple[LoadMessage, ...] = ()
     messages: tuple[Message, ...] = ()

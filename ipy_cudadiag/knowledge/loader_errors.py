@@ -52,12 +52,44 @@ LINUX = {
 }
 # Literal text in those messages, which is quick to look for.
 LINUX_CUES = (
-    ": cannot ",
+    ": cannot open shared",
+    ": cannot read file",
+    ": cannot dynamically",
+    ": cannot enable",
+    ": cannot allocate",
     ": undefined symbol",
     ": version ",
     ": symbol ",
     ": wrong ELF",
     ": invalid ELF",
+    ": ELF ",
+    ": only ET_DYN",
+    ": object file has no",
     ": file too short",
     ": failed to map",
 )
+
+# Python often prints Windows's message without its number, and in the user's language. Each
+# pattern holds the words that tell one message from the others; the first that matches counts.
+WINDOWS_WORDS = {
+    193: r"Win32",
+    182: r"%1",
+    1114: r"DLL|(?i:dynamic.link library)",
+    1455: r"paging file|页面文件|分頁檔|ページング|페이징|Auslagerungsdatei|pagina[tcçz]|di paging"
+    r"|подкачки|[Dd]isk belleği|stronicowania|wisselbestand|fichier d.échange",
+    4551: r"Application Control|Device Guard|应用程序控制策略|アプリケーション制御|애플리케이션 "
+    r"제어"
+    r"|Anwendungssteuerung|contrôle d.application|[Cc]ontrol de aplicaciones|Controle de Aplicativo"
+    r"|управления приложениями",
+    5: r"Access is denied|拒绝访问|存取被拒|アクセスが拒否|액세스가 거부|Zugriff verweigert|Accès "
+    r"refusé"
+    r"|Acceso denegado|Acesso negado|Отказано в доступе|Accesso negato|Erişim engellendi",
+    87: r"[Pp]ar[aáâ]m[eè]t[er]|参数错误|參數錯誤|パラメーター|매개 변수|Параметр",
+    206: r"too long|太长|太長|長すぎ|너무 깁니다|zu lang|trop long|demasiado larg|muito grande"
+    r"|слишком "
+    r"больш",
+    998: r"Invalid access to memory|内存位置访问无效",
+    14001: r"[Ss]ide-by-[Ss]ide|并行配置",
+    127: r"(?i:pro[cz][eé]d[ui]|proceso|процедур|yordam|thủ tục)|指定的程序|プロシージャ|프로시저",
+    126: r"(?i:m[oó]d[uü][lł]|модул|mô-đun)|模块|模組|モジュール|모듈",
+}

@@ -24,6 +24,11 @@ class Complaint(Enum):
     NEVER_BUILT = auto()
     OTHER_HOST = auto()
     NO_PART_FOR_HOST = auto()
+    NO_PART_FOR_CUDA = auto()
+    PARTS_DIFFER = auto()
+    TWO_FLAVOURS = auto()
+    FELL_BACK = auto()
+    SEES_NO_GPU = auto()
 
 
 class Message(NamedTuple):
@@ -71,6 +76,11 @@ LOAD_MESSAGES = (
         flags=None,
     ),
     LoadMessage(
+        "[WinError ",
+        r"OSError: \[WinError (?P<code>126|127|182|1114|1455)\](?![^\n]*\s*Error loading)",
+        flags=None,
+    ),
+    LoadMessage(
         "annot load library",
         r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?",
     ),
@@ -97,8 +107,39 @@ LOAD_MESSAGES = (
         r'Failure finding \\?"(?P<tried>[\w .*-]{1,200}(?:\.dll|\.so[\d.]*| DLL))',
         flags=None,
     ),
+    LoadMessage(
+        "Failed to load DLL at",
+        rf"Failed to load DLL at (?P<name>[^\n]{{1,600}}?): Windows error {ERROR_NUMBER}",
+        flags=None,
+    ),
     LoadMessage("Failed to dlopen", rf"Failed to dlopen {FILE}"),
     LoadMessage("Failed to LoadLibrary", rf"Failed to LoadLibrary(?:Ex)? {FILE}", flags=None),
     # Windows's dialog, as people type it
     LoadMessage("cannot proceed because", rf"cannot proceed because {FILE} was not found"),
+    LoadMessage("is missing from your computer", rf"because {FILE} is missing from your computer"),
+    LoadMessage(
+        "could not be located in the dynamic",
+        r"entry point \S+ could not be located in the dynamic link library\s+"
+        r"(?P<name>[^\n]{1,600}?\.(?:dll|pyd))",
+        flags=None,
+        outcome="symbol",
+    ),
+    # macOS
+    LoadMessage(
+        "Library not loaded: ", r"Library not loaded: '?\S*?(?P<name>(?P<culprit>[\w.+-]+\.dylib))"
+    ),
+    LoadMessage(
+        "Symbol not found",
+        r"dlopen\((?P<name>[^\n]{1,600}?\.(?:so|dylib)), \w+\): [Ss]ymbol not found[^\n]*",
+        outcome="symbol",
+    ),
+    # ldd, and those who list a library's needs in the same way
+    LoadMessage("> not found", rf"{FILE} [=-]> not found"),
+    # PyInstaller
+    LoadMessage(
+        "Failed to load dynlib/dll",
+        rf"Failed to load dynlib/dll {QUOTED_FILE}",
+        flags=None,
+        outcome="unknown",
+    ),
 )

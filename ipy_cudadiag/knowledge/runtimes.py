@@ -6,8 +6,7 @@ import re
 from typing import NamedTuple
 
 from .frameworks import AS_HOST
-
-REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
+from .likely import REDISTRIBUTABLE
 
 
 class Runtime(NamedTuple):
@@ -112,6 +111,7 @@ RUNTIMES = (
         for files, what, deb in (
             (r"libGL\.so\.1", "OpenGL, which servers and containers often lack", "libgl1"),
             (r"libg(lib|thread)-2\.0\.so\.0", "part of GLib", "libglib2.0-0"),
+            (r"libEGL\.so(\.1)?", "EGL, which draws without a screen", "libegl1"),
             (r"libgomp\.so\.1", "GCC's OpenMP runtime", "libgomp1"),
             (r"libz\.so\.1", "zlib, a compression library", "zlib1g"),
         )
@@ -130,8 +130,14 @@ RUNTIMES = (
 )
 
 
-# Symbols that a runtime has dropped. Nothing in the files links them to it.
+# Symbols that belong to a runtime, although nothing in the files links them to it.
 DROPPED = (
+    Runtime(
+        r"omp_\w+|GOMP_\w+|__kmpc_\w+",
+        "a function of OpenMP, whose library it was not linked with",
+        "Build it again with -fopenmp among the linker's options, and with one compiler "
+        "throughout.",
+    ),
     Runtime(
         r"iJIT_\w+",
         "a function that Intel MKL dropped in version 2024.1",

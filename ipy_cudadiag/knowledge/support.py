@@ -29,6 +29,15 @@ _GPUS: dict[Version, tuple[Version, int]] = {
     (12, 8): ((5, 0), 12),
     (13, 0): ((7, 5), 12),
 }
+_FIRST_NVCC: dict[Version, Version] = {
+    (7, 5): (10, 0),
+    (8, 6): (11, 1),
+    (8, 7): (11, 4),
+    (8, 9): (11, 8),
+    (10, 3): (12, 9),
+    (11, 0): (13, 0),
+    (12, 1): (12, 9),
+}
 # The range of _MSC_VER, and the newest GCC. Used only where host_config.h cannot be read.
 _COMPILERS: dict[Version, tuple[int, int, int]] = {
     (9, 0): (1600, 1911, 6),
@@ -75,6 +84,11 @@ def gpu_range(cuda: Version) -> tuple[Version, int] | None:
 
 def first_cuda_for(capability: Version) -> Version | None:
     return next((cuda for cuda, (_, newest) in _GPUS.items() if newest >= capability[0]), None)
+
+
+def first_nvcc_for(capability: Version) -> Version | None:
+    """An older toolkit's code may run on a GPU for which it cannot be asked to compile."""
+    return _FIRST_NVCC.get(capability) or first_cuda_for(capability)
 
 
 def last_major_for(capability: Version) -> int | None:

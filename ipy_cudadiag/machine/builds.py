@@ -14,6 +14,7 @@ from ..knowledge.components import CUDNN
 from ..knowledge.framework import Entry, Framework
 from ..loaders.process import Process
 from . import nvidia_needs
+from .metadata import normalise
 from .nvidia_needs import Needs
 from .packages import Distribution, Packages
 
@@ -95,9 +96,10 @@ class Builds:
     def of_any(self, module: str) -> Build | None:
         """For any package that is installed."""
         folder = self._packages.locate(module)
-        if not folder or (
-            self._disk.is_folder(folder) and not self._disk.find(folder, "__init__.py")
-        ):
+        if not folder:
+            return None
+        is_bare = self._disk.is_folder(folder) and not self._disk.find(folder, "__init__.py")
+        if is_bare and not self._packages.providers(folder):  # what an uninstall has left
             return None
         return self._build(frameworks.get(module), folder)
 
@@ -152,7 +154,11 @@ class Builds:
         own = sorted(
             packages.providers(folder), key=lambda found: not re.search("gpu|-cu", found.name)
         )
-        return [*own, *theirs, *filter(None, map(packages.get, pinned))]
+        for_gpu = re.compile(rf"{normalise(framework.module)}-(cuda-?\d*|cu1\d|gpu)")
+        add_ons = [d for d in packages.distributions if own and for_gpu.fullmatch(d.name)]
+        return list(
+            dict.fromkeys([*own, *theirs, *add_ons, *filter(None, map(packages.get, pinned))])
+        )
 
     def _build(self, framework: Framework, folder: str) -> Build:
         owners = self._owners(framework, folder)

@@ -104,7 +104,22 @@ class PackageLoads:
 
     def requests(self) -> list[LoadRequest]:
         by_path = self._from_table() if self.framework.entries else self._from_source()
-        return [*by_path, *self.by_name()]
+        requests = [*by_path, *self.by_name()]
+        return requests if self.framework.entries else [*requests, *self._gpu_part(requests)]
+
+    def _gpu_part(self, requests: Sequence[LoadRequest]) -> Iterator[LoadRequest]:
+        """Its GPU support may be a library that nothing imports, and that it loads when asked."""
+        build = self.machine.build(self.top)
+        files = [
+            f
+            for f in (build.files if build and not build.framework.plug_ins else ())
+            if any(map(nvidia.identify, f.needs))
+        ]
+        if files and not {file.path for file in files} & {request.name for request in requests}:
+            main = max(files, key=lambda file: file.stamp[2])
+            yield LoadRequest(
+                LoadCall(main.path), policy=Policy("warning", later=True, package=self.top)
+            )
 
     def _request(self, call: LoadCall, severity: Severity, later: bool = False) -> LoadRequest:
         policy = Policy(severity, later, package=self.top, optional=severity != "error")
@@ -240,7 +255,8 @@ class PackageLoads:
             if self.framework.in_prefix:
                 yield from (os.path.join(place.folder, "bin") for place in installs.prefixes())
             for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
-                yield from machine.disk.glob(os.path.dirname(self.location), f"{name}.libs")
+                site = os.path.dirname(self.location)
+                yield from machine.disk.glob_each(site, f"{name}.libs {name}.libs/lib")
 
     def _of_helpers(self, process: Process, seen: set[str]) -> Iterator[str]:
         """The folders of required packages that it imports, and that load libraries by hand."""
@@ -252,6 +268,9 @@ class PackageLoads:
         for distribution in filter(None, required if LOADS.search(self._source) else ()):
             names = imported.intersection(packages.import_names(distribution)) - seen
             for name in sorted(names) if packages.record(distribution).natives else ():
+                if name == "nvidia":  # many distributions share that folder
+                    yield from map(os.path.dirname, packages.record(distribution).natives)
+                    continue
                 seen.add(name)
                 helper = PackageLoads(self.machine, name)
                 if LOADS.search(helper._source):

@@ -6,20 +6,14 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Iterator, NamedTuple, Sequence
 
 from ..evidence import Clue, Evidence
+from ..knowledge.likely import Likely
 from ..knowledge.messages import Complaint, Message
 from ..loaders.request import LoadRequest
 from ..machine import Machine
 from ..machine.package_loads import PackageLoads
-from ..model import Code, Diagnosis, Finding, Severity
+from ..model import Code, Diagnosis, Finding, Fix, Severity
+from . import blame
 from .combine import as_cause
-
-
-class Likely(NamedTuple):
-    """One of several causes that give the same message."""
-
-    meaning: str  # a sentence that starts in lower case
-    cure: str
-    command: str = ""
 
 
 class Reading(NamedTuple):
@@ -33,6 +27,7 @@ class Reading(NamedTuple):
     settle: str = ""  # the words after %cudadiag that would examine it on the machine
     command: str = ""  # that carries out the cure
     likely: tuple[Likely, ...] = ()  # if the text cannot settle it; the likeliest first
+    also: tuple[Fix, ...] = ()  # other cures
 
 
 class Checks(ABC):
@@ -75,9 +70,11 @@ class Checks(ABC):
 class Cause(ABC):
     messages: ClassVar[tuple[Message, ...]] = ()
     complaint: ClassVar[Complaint | None] = None  # the frameworks' own messages that it answers
-    vague: ClassVar[bool] = False  # it is left out if another fault has been found
+    # Above 0, it is left out once any fault has been found. The least vague is tried first.
+    vagueness: ClassVar[int] = 0
     # Its messages have other causes too. For a live error, it counts only if the files show it.
     needs_proof: ClassVar[bool] = False
+    per_package: ClassVar[bool] = False  # it is told again for each package that it concerns
     outranks_loads: ClassVar[bool] = False  # it says more than the failed load in the same message
     elsewhere: ClassVar[bool] = False  # its messages cannot come from a Python that runs us
 
@@ -90,9 +87,23 @@ class Cause(ABC):
         return None
 
 
+class PlainCause(Cause):
+    """One whose words need only the message's details, each in braces; {who} is the package."""
+
+    reading: ClassVar[Reading]
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading | None:
+        words = {"who": blame.package(clue, evidence) or "the package", **clue.details}
+        meaning, cure = (
+            text.format_map(words) for text in (self.reading.meaning, self.reading.cure)
+        )
+        return self.reading._replace(meaning=meaning, cure=cure)
+
+
 class PackageCause(Cause):
     """A cause that a package's files show before anything has failed. `check` asks each."""
 
+    per_package = True
     decisive: ClassVar[bool] = False  # if it is found, the package's loads are beside the point
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..model import Finding, Fix
+from ..model import Finding, Fix, Guess
 from ..words import capitalised, continuing, shortened
 from .cause import Reading
 
@@ -12,21 +12,29 @@ def quoted(line: str) -> str:
 
 
 def finding(reading: Reading, line: str, pasted: bool) -> Finding:
-    meaning, evidence = reading.meaning, list(reading.evidence)
+    code, meaning, evidence = reading.code, reading.meaning, list(reading.evidence)
     fixes = [_fix(reading.cure, reading.command)] if reading.cure else []
     if reading.likely:
         first, *others = reading.likely
+        code = first.code if first.code and code == "unexplained" else code
         meaning = f"{meaning} Most likely, {first.meaning}"
-        evidence += [f"Less likely: {other.meaning}" for other in others]
+        evidence += [
+            f"Cause {number}, less likely: {other.meaning}"
+            for number, other in enumerate(others, 2)
+        ]
         fixes.append(_fix(first.cure, first.command))
-        fixes += [_fix(f"If not: {continuing(other.cure)}", other.command) for other in others]
+        fixes += [
+            _fix(f"For cause {number}: {continuing(other.cure)}", other.command)
+            for number, other in enumerate(others, 2)
+        ]
+    fixes += reading.also
     command = f"%cudadiag {reading.settle}".strip()
     if pasted:
         fixes.append(Fix("To be sure, run this in the kernel where it failed", command))
     elif reading.settle:
         fixes.append(Fix("To look further, run", command))
-    return Finding(
-        reading.code,
+    return (Guess if reading.likely else Finding)(
+        code,
         "error",
         f"From the text alone: {meaning}" if pasted else capitalised(meaning),
         libraries=reading.libraries,

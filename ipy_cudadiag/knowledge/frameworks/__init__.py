@@ -7,12 +7,13 @@ import re
 from functools import lru_cache
 from importlib import import_module
 
+from .. import modules
 from ..framework import Framework
 from ..messages import LoadMessage, Message
 from .torch import AS_HOST
 from .torch import FRAMEWORK as HOST
 
-__all__ = ["AS_HOST", "HOST", "NAMES", "get", "load_messages", "messages"]
+__all__ = ["AS_HOST", "HOST", "NAMES", "get", "load_messages", "messages", "named_in"]
 
 _FILES = [module.name for module in pkgutil.iter_modules(__path__)]
 NAMES = tuple(dict.fromkeys([HOST.module, *_FILES]))
@@ -33,6 +34,21 @@ def messages() -> list[Message]:
 
 def load_messages() -> list[LoadMessage]:
     return [message for name in NAMES for message in get(name).load_messages]
+
+
+def named_in(text: str) -> str:
+    """The GPU package that a text is about. Many also name the host, so that comes last."""
+    for name in NAMES[1:]:
+        if _mention(text, name.replace("_", "[-_. ]?"), get(name).other_names):
+            return name
+    other = _mention(text, modules.GPU_PACKAGES.replace("_", "[-_]")).lower().replace("-", "_")
+    return other or (HOST.module if _mention(text, HOST.module, HOST.other_names) else "")
+
+
+def _mention(text: str, *spellings: str) -> str:
+    pattern = rf"(?<![a-z])(?:{'|'.join(filter(None, spellings))})(?![a-z]|\d[a-z]|_[a-z])"
+    found = re.search(pattern, text, re.IGNORECASE)
+    return found[0] if found else ""
 
 
 def is_host_file(name: str) -> bool:

@@ -1,6 +1,8 @@
 """CTranslate2, the engine of faster-whisper."""
 
+from .. import likely
 from ..framework import ENDING, Entry, Framework, RunTimeLoad
+from ..likely import Usual
 from ..messages import FILE, LoadMessage
 
 FRAMEWORK = Framework(
@@ -20,6 +22,14 @@ FRAMEWORK = Framework(
     load_messages=(
         LoadMessage(
             "is not found or cannot be loaded", rf"Library {FILE} is not found or cannot be loaded"
+        ),
+    ),
+    usual=(
+        Usual(
+            "ctranslate2|_ext",
+            ("not-found",),
+            (likely.NO_RUNTIME, likely.NO_CUDA_LIBRARIES),
+            is_unique=False,
         ),
     ),
 )

@@ -1,6 +1,8 @@
 """CuPy."""
 
+from .. import likely
 from ..framework import Framework
+from ..likely import Usual
 from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
@@ -12,7 +14,21 @@ FRAMEWORK = Framework(
     has_ptx=True,
     builds={"11": "cupy-cuda11x", "12": "cupy-cuda12x", "13": "cupy-cuda13x"},
     messages=(
+        Message("multiple CuPy packages are installed", means=Complaint.TWO_FLAVOURS),
+        Message(
+            "GPU is not accessible. Was the library installed", means=Complaint.GPU_PART_FAILED
+        ),
         Message("Failed to import CuPy", means=Complaint.GPU_PART_FAILED),
         Message("CuPy is not correctly installed", means=Complaint.GPU_PART_FAILED),
+    ),
+    likely=(
+        likely.OTHER_CUDA,
+        likely.CUDA_NOT_SEARCHED._replace(
+            meaning="CUDA is installed where it does not look.",
+            cure="Set CUDA_PATH to the CUDA Toolkit.",
+        ),
+    ),
+    usual=(
+        Usual(".*", ("not-found",), (likely.OTHER_CUDA, likely.CUDA_NOT_SEARCHED), is_unique=False),
     ),
 )

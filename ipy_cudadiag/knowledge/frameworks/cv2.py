@@ -1,6 +1,9 @@
 """OpenCV."""
 
+from .. import likely
 from ..framework import Framework
+from ..likely import Likely, Usual
+from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
     module="cv2",
@@ -9,7 +12,7 @@ FRAMEWORK = Framework(
         "opencv-python-headless": "opencv-contrib-python-headless",
     },
     extra_parts=r"^cv2\.(ximgproc|xfeatures2d|xphoto|face|legacy|bgsegm|optflow|saliency|dnn_superres|img_hash|quality|wechat_qrcode\w*|Tracker(CSRT|KCF)\w*)\b",
-    core_parts=r"^cv2\.(__version__|imread|imshow|resize|cvtColor|VideoCapture|setNumThreads|INTER_(LINEAR|AREA|CUBIC|NEAREST)|COLOR_BGR2RGB|CV_8U\w*|dnn\.DictValue|gapi\w*|_registerMatType|mat_wrapper)\b",
+    core_parts=r"^cv2\.(cv2\.)?(__version__|imread|imshow|resize|cvtColor|VideoCapture|setNumThreads|INTER_(LINEAR|AREA|CUBIC|NEAREST)|COLOR_BGR2RGB|CV_8U\w*|dnn\.DictValue|gapi\w*|_registerMatType|mat_wrapper)\b",
     support="cpu-is-usual",
     distribution="opencv-python",
     flavours=(
@@ -19,4 +22,23 @@ FRAMEWORK = Framework(
         "opencv-python-headless",
     ),
     gpu_advice="No OpenCV wheel on PyPI has CUDA. Use the CPU, or build OpenCV with WITH_CUDA=ON.",
+    other_names="opencv|DNN module",
+    usual=(
+        Usual(
+            "cv2",
+            ("not-found",),
+            (
+                Likely(
+                    "this is an N or Server edition of Windows, which lacks Media Foundation.",
+                    'Add the "Media Feature Pack" under Settings > Apps > Optional features.',
+                ),
+                likely.CUDA_NOT_SEARCHED._replace(
+                    meaning="it was built with CUDA, whose folder Python 3.8 and newer do not find "
+                    "along PATH."
+                ),
+                likely.NO_RUNTIME,
+            ),
+        ),
+    ),
+    messages=(Message("preferableBackend != DNN_BACKEND_CUDA", means=Complaint.CPU_ONLY),),
 )

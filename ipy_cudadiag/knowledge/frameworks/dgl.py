@@ -1,6 +1,8 @@
 """The Deep Graph Library."""
 
+from .. import likely
 from ..framework import Entry, Framework
+from ..likely import Usual
 from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
@@ -13,10 +15,12 @@ FRAMEWORK = Framework(
     ),
     uses_host=True,
     messages=(
+        Message("Device API", r"Device API (?:gpu|cuda) is not enabled", means=Complaint.CPU_ONLY),
         Message(
             "Cannot find DGL C++",
             r"Cannot find DGL C\+\+ \w+ library at [^\n]{1,400}?_pytorch_(?P<have>\d[\d.]*\d)",
             means=Complaint.NO_PART_FOR_HOST,
         ),
     ),
+    usual=(Usual("dgl", ("not-found",), (likely.OTHER_CUDA, likely.CUDA_NOT_SEARCHED)),),
 )

@@ -1,6 +1,8 @@
 """Faiss."""
 
+from .. import likely
 from ..framework import Framework
+from ..likely import Usual
 
 FRAMEWORK = Framework(
     module="faiss",
@@ -11,4 +13,11 @@ FRAMEWORK = Framework(
     gpu_advice="Uninstall faiss-cpu. Then, on Linux, install faiss-gpu-cu12 with pip, or faiss-gpu "
     "with "
     "conda. PyPI has no GPU build for Windows.",
+    usual=(
+        Usual(
+            r"_swigfaiss\w*",
+            ("not-found",),
+            (likely.NOT_ACTIVATED, likely.NO_RUNTIME, likely.OTHER_CUDA),
+        ),
+    ),
 )

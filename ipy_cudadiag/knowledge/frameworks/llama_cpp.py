@@ -1,7 +1,9 @@
 """llama-cpp-python."""
 
 from ...loaders.request import STANDARD
+from .. import likely
 from ..framework import Entry, Framework
+from ..likely import Usual
 from ..messages import QUOTED_FILE, Complaint, LoadMessage, Message
 
 FRAMEWORK = Framework(
@@ -21,6 +23,20 @@ FRAMEWORK = Framework(
             rf"Failed to load shared library {QUOTED_FILE}",
             flags=None,
             outcome="unknown",
+        ),
+    ),
+    other_names=r"llama\.cpp|ggml|gpu-layers|GPU offload",
+    usual=(
+        Usual(
+            r"(lib)?(llama|ggml|llava|mtmd)[\w-]*",
+            ("not-found",),
+            (
+                likely.OTHER_CUDA._replace(
+                    meaning="it is a CUDA build, and that version of the CUDA Toolkit is not "
+                    "installed or CUDA_PATH does not name it."
+                ),
+                likely.NO_RUNTIME,
+            ),
         ),
     ),
 )

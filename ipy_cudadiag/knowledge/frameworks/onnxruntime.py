@@ -1,7 +1,9 @@
 """ONNX Runtime."""
 
 from ...loaders.request import ALTERED
+from .. import likely
 from ..framework import ENDING, Entry, Framework, RunTimeLoad
+from ..likely import Likely, Usual
 from ..messages import ERROR_NUMBER, QUOTED_FILE, Complaint, LoadMessage, Message
 
 FRAMEWORK = Framework(
@@ -48,11 +50,55 @@ FRAMEWORK = Framework(
         ),
     ),
     messages=(
+        Message("TryGetProviderInfo_CUDA", means=Complaint.GPU_PART_FAILED),
+        Message("CUDA execution provider is not enabled in this build", means=Complaint.CPU_ONLY),
+        Message(
+            "Asked to use CUDAExecutionProvider",
+            r"Asked to use CUDAExecutionProvider[^\n]{1,80}but the available",
+            means=Complaint.CPU_ONLY,
+        ),
         Message("Failed to create CUDAExecutionProvider", means=Complaint.GPU_PART_FAILED),
         Message("CUDA_PATH is set but CUDA was", means=Complaint.GPU_PART_FAILED),
         Message(
             " is unavailable", r"cu(?:DNN|FFT) is unavailable", means=Complaint.GPU_PART_FAILED
         ),
         Message("'CUDAExecutionProvider' is not in available", means=Complaint.CPU_ONLY),
+    ),
+    likely=(
+        likely.NO_CUDA_LIBRARIES._replace(
+            cure='From version 1.21, install "onnxruntime-gpu[cuda,cudnn]" and call '
+            "onnxruntime.preload_dlls() first. Importing a CUDA build of torch first often does "
+            "the same."
+        ),
+        likely.NO_DRIVER,
+    ),
+    usual=(
+        Usual(
+            r"onnxruntime_providers_(cuda|shared)",
+            ("not-found", "symbol"),
+            (
+                likely.NO_CUDA_LIBRARIES._replace(
+                    cure="Install the CUDA and cuDNN of this onnxruntime-gpu, and put their bin "
+                    "folders on PATH: CUDA 12 and cuDNN 9 from version 1.19, and CUDA 11 and cuDNN "
+                    "8 before."
+                ),
+                likely.OTHER_COPY,
+                likely.NO_RUNTIME,
+            ),
+        ),
+        Usual(
+            "onnxruntime_providers_tensorrt",
+            ("not-found",),
+            (
+                Likely(
+                    "TensorRT is not installed, or not on PATH.",
+                    "Leave TensorrtExecutionProvider out of the providers, or install TensorRT.",
+                ),
+                likely.NO_CUDA_LIBRARIES,
+            ),
+        ),
+        Usual(
+            "onnxruntime_pybind11_state", ("not-found",), (likely.NO_RUNTIME, likely.MIXED_INSTALL)
+        ),
     ),
 )

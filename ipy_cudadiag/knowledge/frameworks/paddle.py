@@ -1,6 +1,8 @@
 """PaddlePaddle."""
 
+from .. import likely
 from ..framework import Entry, Framework
+from ..likely import Usual
 from ..messages import FILE, Complaint, LoadMessage, Message
 
 FRAMEWORK = Framework(
@@ -19,5 +21,18 @@ FRAMEWORK = Framework(
             rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{FILE}\)",
         ),
     ),
-    messages=(Message("Cannot load cudnn shared library", means=Complaint.GPU_PART_FAILED),),
+    messages=(
+        Message("installed CPU version PaddlePaddle", means=Complaint.CPU_ONLY),
+        Message("Can not import paddle core", means=Complaint.GPU_PART_FAILED),
+        Message("Cannot load cudnn shared library", means=Complaint.GPU_PART_FAILED),
+    ),
+    other_names="paddlepaddle",
+    likely=(likely.NO_CUDA_LIBRARIES,),
+    usual=(
+        Usual(
+            "libpaddle|core_(no)?avx",
+            ("not-found",),
+            (likely.NO_RUNTIME, likely.NO_CUDA_LIBRARIES, likely.OLD_PROCESSOR),
+        ),
+    ),
 )

@@ -1,5 +1,12 @@
 """PyCUDA."""
 
+from .. import likely
 from ..framework import Framework
+from ..likely import Usual
 
-FRAMEWORK = Framework(module="pycuda", support="compiles", toolkit=("bin",))
+FRAMEWORK = Framework(
+    module="pycuda",
+    support="compiles",
+    toolkit=("bin",),
+    usual=(Usual("_driver", ("not-found",), (likely.CUDA_NOT_SEARCHED, likely.OTHER_CUDA)),),
+)

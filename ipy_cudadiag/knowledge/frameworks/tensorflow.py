@@ -1,7 +1,9 @@
 """TensorFlow."""
 
 from ...loaders.request import ALTERED
+from .. import likely
 from ..framework import Entry, Framework
+from ..likely import Likely, Usual
 from ..messages import CUDNN_MINIMUM, QUOTED_FILE, Complaint, LoadMessage, Message
 
 FRAMEWORK = Framework(
@@ -35,8 +37,29 @@ FRAMEWORK = Framework(
             outcome="too-old",
         ),
     ),
+    other_names=r"tf(?=\.)",
     messages=(
+        Message("Could not find cuda drivers on your machine", means=Complaint.GPU_PART_FAILED),
+        Message("Do not import tensorflow from its source", means=Complaint.NEVER_BUILT),
+        Message("Skipping registering GPU devices", means=Complaint.GPU_PART_FAILED),
         Message("Cannot dlopen some GPU", means=Complaint.GPU_PART_FAILED),
         Message("Failed to load the native TensorFlow", means=Complaint.GPU_PART_FAILED),
+    ),
+    likely=(
+        Likely(
+            "the CUDA and cuDNN versions that this TensorFlow was built for are not installed, or "
+            "not where it looks.",
+            "On Linux or WSL, install them. On Windows itself, only TensorFlow 2.10 and older use "
+            "the GPU, with CUDA 11.2 and cuDNN 8.1.",
+            'pip install "tensorflow[and-cuda]"',
+        ),
+        likely.NO_DRIVER,
+    ),
+    usual=(
+        Usual(
+            r"_pywrap\w+",
+            ("not-found",),
+            (likely.NO_RUNTIME, likely.OLD_PROCESSOR, likely.NO_CUDA_LIBRARIES),
+        ),
     ),
 )

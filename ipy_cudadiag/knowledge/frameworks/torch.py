@@ -1,6 +1,8 @@
 """PyTorch."""
 
+from .. import likely
 from ..framework import Entry, Framework, Host
+from ..likely import Likely, Usual
 from ..messages import CUDNN_MINIMUM, ERROR_NUMBER, QUOTED_FILE, Complaint, LoadMessage, Message
 
 AS_HOST = Host(
@@ -23,8 +25,21 @@ FRAMEWORK = Framework(
     "https://pytorch.org/get-started/locally/",
     load_messages=(
         LoadMessage(
+            "Failed to preload",
+            r'Failed to preload "(?P<name>[^"\n]{1,600})": (?P<rest>[^\n]*)',
+            flags=None,
+            outcome="unknown",
+        ),
+        LoadMessage(
+            "Could not load this library",
+            r"Could not load this library: (?P<name>[^\n]{1,600}?\.(?:dll|pyd|so))\b",
+            flags=None,
+            outcome="unknown",
+        ),
+        LoadMessage(
             "Error loading",
-            rf"(?:WinError {ERROR_NUMBER}\][^\n]{{0,300}}?)?Error loading {QUOTED_FILE} or one of",
+            rf"(?:WinError {ERROR_NUMBER}\][^\n]{{0,300}}?\s*)?Error loading {QUOTED_FILE} or one "
+            r"of",
             flags=None,
             outcome="unknown",
             retries_with_path=True,
@@ -39,5 +54,89 @@ FRAMEWORK = Framework(
             outcome="too-old",
         ),
     ),
-    messages=(Message("Torch not compiled with CUDA", means=Complaint.CPU_ONLY),),
+    messages=(
+        Message("Tried to instantiate dummy base class", means=Complaint.CPU_ONLY),
+        Message("is not linked with support for", means=Complaint.CPU_ONLY),
+        Message("without ATen_cuda library", means=Complaint.CPU_ONLY),
+        Message(
+            "has no attribute '_cuda_",
+            r"'torch\._C' has no attribute '_cuda_(?:setDevice|getDevice\w*|init|resetPeak\w+)'",
+            means=Complaint.CPU_ONLY,
+        ),
+        Message(
+            "Could not run 'aten::empty",
+            r"Could not run 'aten::empty[\w.]*' with arguments from the 'CUDA' backend",
+            means=Complaint.CPU_ONLY,
+        ),
+        Message("folder of the PyTorch repository", means=Complaint.NEVER_BUILT),
+        Message("Failed to load PyTorch C extensions", means=Complaint.NEVER_BUILT),
+        Message("Torch not compiled with CUDA", means=Complaint.CPU_ONLY),
+    ),
+    other_names="pytorch",
+    usual=(
+        Usual(
+            "fbgemm",
+            ("not-found",),
+            (
+                Likely(
+                    "this is torch 2.4.0, which needs libomp140.x86_64.dll and left it out by "
+                    "mistake.",
+                    "Upgrade torch to 2.4.1 or newer, from the index that you first used.",
+                ),
+                likely.NO_RUNTIME,
+            ),
+        ),
+        Usual(
+            "c10|asmjit|torch_cpu|torch_global_deps|torch",
+            ("not-found",),
+            (likely.NO_RUNTIME, likely.MIXED_INSTALL),
+        ),
+        Usual(
+            r"caffe2\w*|nvfuser\w*|torch_cuda_(cpp|cu)|shm|torch_python|fbgemm|torch_cpu|backend_with_compiler",
+            ("not-found", "symbol"),
+            (
+                likely.MIXED_INSTALL,
+                Likely(
+                    "conda's intel-openmp or MKL is not the version that this torch needs.",
+                    "Update it, or install torch in a new environment",
+                    "conda update intel-openmp mkl",
+                ),
+                likely.NO_RUNTIME,
+            ),
+        ),
+        Usual(
+            r"(cu|nv)\w+|(c10|torch)_cuda",
+            ("not-found",),
+            (
+                Likely(
+                    "one of the CUDA libraries that come with torch is missing or damaged.",
+                    "Uninstall torch, delete what is left of its folder, and install it again with "
+                    "--no-cache-dir.",
+                ),
+                likely.NO_RUNTIME,
+                likely.NO_DRIVER,
+            ),
+            is_unique=False,
+        ),
+        Usual(
+            r"(cu|nv)\w+|(c10|torch)_cuda",
+            ("symbol",),
+            (
+                Likely(
+                    "another version of CUDA or cuDNN was loaded first, by a package such as "
+                    "paddle, TensorFlow or onnxruntime, or from PATH.",
+                    "Restart Python and import torch first. Take other CUDA and cuDNN folders off "
+                    "PATH.",
+                ),
+                likely.MIXED_INSTALL,
+            ),
+            is_unique=False,
+        ),
+        Usual(
+            "_C",
+            ("not-found", "symbol"),
+            (likely.MIXED_INSTALL, likely.NO_RUNTIME),
+            is_unique=False,
+        ),
+    ),
 )

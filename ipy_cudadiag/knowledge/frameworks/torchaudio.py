@@ -1,11 +1,12 @@
 """torchaudio."""
 
+from .. import likely
 from ..framework import Framework
-from ..messages import Complaint, Message
+from ..likely import Usual
 
 FRAMEWORK = Framework(
     module="torchaudio",
     version_files=("version.py",),
     uses_host=True,
-    messages=(Message("PyTorch and TorchAudio were compiled", means=Complaint.GPU_PART_FAILED),),
+    usual=(Usual(r".*", ("not-found", "symbol"), (likely.OTHER_TORCH,), is_unique=False),),
 )

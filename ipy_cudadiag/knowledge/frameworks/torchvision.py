@@ -1,6 +1,8 @@
 """torchvision."""
 
+from .. import likely
 from ..framework import Framework
+from ..likely import Usual
 from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
@@ -8,13 +10,19 @@ FRAMEWORK = Framework(
     support="cpu-build",
     version_files=("version.py",),
     uses_host=True,
+    usual=(Usual(r".*", ("not-found", "symbol"), (likely.OTHER_TORCH,), is_unique=False),),
+    gpu_advice="Uninstall torch and torchvision, then install both in one command, from the same "
+    "CUDA index of PyTorch.",
     messages=(
         Message(
-            "operator torchvision::",
-            r"operator torchvision::\w+ does not exist",
-            means=Complaint.GPU_PART_FAILED,
+            "operator torchvision::", r"[Oo]perator torchvision::\w+", means=Complaint.OTHER_HOST
         ),
-        Message("Couldn't load custom C++ ops", means=Complaint.GPU_PART_FAILED),
-        Message("PyTorch and torchvision were compiled", means=Complaint.GPU_PART_FAILED),
+        Message("Couldn't load custom C++ ops", means=Complaint.OTHER_HOST),
+        Message(
+            "partially initialized module 'torchvision'",
+            r"partially initialized module 'torchvision'[^\n]{0,300}? has no attribute 'extension'",
+            means=Complaint.OTHER_HOST,
+        ),
+        Message("Failed to load image Python extension", means=Complaint.GPU_PART_FAILED),
     ),
 )

@@ -1,10 +1,26 @@
 """Triton, the compiler behind torch.compile."""
 
+from .. import likely
 from ..framework import Framework
+from ..likely import Likely, Usual
 
 FRAMEWORK = Framework(
     module="triton",
     support="compiles",
     on_windows="triton-windows",
     flavours=("triton-windows", "pytorch-triton", "triton"),
+    usual=(
+        Usual("libtriton", ("not-found", "symbol"), (likely.NO_RUNTIME,)),
+        Usual(
+            r"cuda_utils|__triton_launcher",
+            ("not-found", "symbol"),
+            (
+                Likely(
+                    "its cache holds code that was compiled for another Python or CUDA.",
+                    "Delete the folder .triton/cache in your home folder.",
+                ),
+                likely.NO_RUNTIME,
+            ),
+        ),
+    ),
 )

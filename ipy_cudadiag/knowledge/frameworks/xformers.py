@@ -8,6 +8,8 @@ FRAMEWORK = Framework(
     version_files=("version.py",),
     uses_host=True,
     messages=(
+        Message("wasn't build with CUDA support", means=Complaint.GPU_PART_FAILED),
+        Message("operator wasn't built", means=Complaint.GPU_PART_FAILED),
         Message("xFormers can't load C++/CUDA", means=Complaint.GPU_PART_FAILED),
         Message(
             "(you have ",

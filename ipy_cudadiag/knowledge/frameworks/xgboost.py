@@ -1,6 +1,7 @@
 """XGBoost."""
 
 from ..framework import Framework
+from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
     module="xgboost",
@@ -10,4 +11,8 @@ FRAMEWORK = Framework(
     gpu_advice="Uninstall it, then install PyPI's xgboost, whose x86-64 wheels have CUDA. With "
     "conda, "
     "install py-xgboost-gpu.",
+    messages=(
+        Message("No visible GPU is found", means=Complaint.SEES_NO_GPU),
+        Message("Device is changed from GPU to CPU", means=Complaint.SEES_NO_GPU),
+    ),
 )

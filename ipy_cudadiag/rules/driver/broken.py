@@ -21,8 +21,7 @@ class _DriverError(Cause):
     cures: ClassVar[tuple[Fix, ...]]
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        cure = " ".join(fix.summary + (f": {fix.code}" if fix.code else "") for fix in self.cures)
-        return Reading("driver-missing", self.meaning, cure, settle="env")
+        return Reading("driver-missing", self.meaning, also=self.cures, settle="env")
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         is_this_error = checks.machine.driver.status == self.status
@@ -74,6 +73,7 @@ class PartsDiffer(_DriverError):
         Message("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"),
         Message("Driver/library version mismatch"),
         Message("does not match DSO version"),
+        Message("NVRM: API mismatch"),
     )
     meaning = (
         "the driver's library and its kernel module have different versions, as after an update."

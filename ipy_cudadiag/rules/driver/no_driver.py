@@ -6,6 +6,8 @@ from typing import ClassVar
 
 from ...advice.nvidia import DOWNLOADS
 from ...evidence import Clue, Evidence
+from ...knowledge import likely
+from ...knowledge.likely import Likely
 from ...knowledge.messages import Message
 from ...machine import Machine, driver
 from ...model import Code, Diagnosis, Finding, Fix, Severity
@@ -16,18 +18,39 @@ from ..combine import as_cause
 _CODES: tuple[Code, ...] = ("driver-missing", "bad-file", "shadowed", "already-loaded")
 
 
+def without_nvidia(evidence: Evidence) -> Reading | None:
+    """For text that shows a machine on which CUDA cannot run."""
+    if evidence.system == "macos":
+        cure = 'Make the code use "mps" or "cpu" in place of "cuda".'
+        return Reading("driver-missing", "the code asks for CUDA, which a Mac does not have.", cure)
+    if maker := evidence.stated.other_gpu:
+        meaning = f"the code asks for CUDA, which does not run on this {maker} GPU."
+        return Reading("driver-missing", meaning, likely.NO_NVIDIA_GPU.cure)
+    return None
+
+
 class NoDriver(Cause):
     messages = (
         Message("Found no NVIDIA driver", package="torch"),
         Message("is an NVIDIA driver library and can only be found"),
         Message("CUDA driver library cannot be found", package="numba"),
+        Message("NVML Shared Library Not Found"),
+        Message("The NVIDIA Driver was not detected"),
+        Message("libcuda.so", r"libcuda\.so(?: lib)? not found"),
+        Message(
+            "nvidia-smi",
+            r"nvidia-smi(?:: (?:command )?not found|' is not recognized)|No such file or "
+            r"directory: 'nvidia-smi'",
+        ),
+        Message("nothing provides __cuda"),
     )
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        return Reading(
+        return without_nvidia(evidence) or Reading(
             "driver-missing",
             "no NVIDIA driver was found.",
             f"Install the NVIDIA driver ({DOWNLOADS['driver']}). A container needs --gpus all.",
+            also=(Fix(likely.NO_NVIDIA_GPU.cure),),
             settle="env",
         )
 
@@ -39,19 +62,34 @@ class NoDriver(Cause):
 
 class NoGpu(Cause):
     messages: ClassVar[tuple[Message, ...]] = (
+        Message("GPU count is: 0"),
+        Message("your CUDA device is not set properly"),
         Message("no CUDA-capable device is detected"),
         # With more words after it, it is a program's own remark.
         Message("No CUDA GPUs are available", r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))"),
-        Message("CUDA driver is a stub library"),
         Message("CUDA_ERROR_NO_DEVICE"),
+        Message("cudaErrorNoDevice"),
+        Message("CUDA driver initialization failed, you might not"),
+        Message(
+            "CUDA initialization failure with error",
+            r"CUDA initialization failure with error:? 100\b",
+        ),
     )
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        return Reading(
-            "driver-missing",
-            "CUDA could not reach a GPU through the NVIDIA driver.",
-            "Check that nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides no GPU.",
-            settle="env",
+        in_wsl = Likely(
+            "this is WSL, and a driver that was installed inside Linux hides that of Windows.",
+            "Remove the packages nvidia-driver and libnvidia-compute from Linux.",
+        )
+        causes = (
+            likely.NO_DRIVER,
+            likely.HIDDEN_GPU,
+            likely.NO_NVIDIA_GPU,
+            *([] if evidence.system == "windows" else [in_wsl]),
+        )
+        meaning = "CUDA could not reach a GPU through the NVIDIA driver."
+        return without_nvidia(evidence) or Reading(
+            "driver-missing", meaning, likely=causes, settle="env"
         )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
@@ -61,8 +99,48 @@ class NoGpu(Cause):
 
 
 class DriverDidNotStart(NoGpu):
-    messages = (Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+"),)
-    vague = True
+    messages = (
+        Message(
+            "reason: unknown error", r"Error while calling cu[^\n]{1,300}reason: unknown error"
+        ),
+        Message(
+            "cudaErrorUnknown", r"(?:getDevice|Device\.__init__)(?s:.){0,600}?cudaErrorUnknown"
+        ),
+        Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+|cuInit(?:\(0\))? failed"),
+        Message("Can't initialize NVML"),
+        Message("cudaGetDeviceCount", r"Unexpected error from cudaGetDeviceCount"),
+    )
+    vagueness = 2
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
+        forked = Likely(
+            "this process was forked after CUDA had started.",
+            'Start workers with the method "spawn".',
+        )
+        causes = (likely.NO_DRIVER, likely.HIDDEN_GPU, likely.NO_NVIDIA_GPU, forked)
+        return Reading(
+            "driver-missing", "the NVIDIA driver did not start.", likely=causes, settle="env"
+        )
+
+
+class Stub(NoGpu):
+    messages = (
+        Message("CUDA driver is a stub library"),
+        Message("CUDA_ERROR_STUB_LIBRARY"),
+        Message(
+            "CUDA initialization failure with error",
+            r"CUDA initialization failure with error:? 34\b",
+        ),
+    )
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
+        return Reading(
+            "driver-missing",
+            "the libcuda in use is the toolkit's stub for linking, not the NVIDIA driver.",
+            "Take the folder stubs out of LD_LIBRARY_PATH. If nvidia-smi fails too, install the "
+            "driver.",
+            settle="env",
+        )
 
 
 def finding(machine: Machine, who: str, severity: Severity, name: str = "") -> Finding:

@@ -26,14 +26,39 @@ class TooOld(Cause):
             package="torch",
         ),
         Message("cudaErrorInsufficientDriver"),
+        Message(
+            "CUDA initialization failure with error",
+            r"CUDA initialization failure with error:? 35\b",
+        ),
+        Message("API call is not supported in the installed CUDA driver"),
+        Message("unsatisfied condition: cuda>=", r"unsatisfied condition: cuda>=(?P<needs>[\d.]+)"),
+        Message("update your NVIDIA GPU Driver"),
+        Message("Possibly insufficient driver version"),
+        Message("undefined symbol: ", r"undefined symbol: (?:nvml|cu[A-Z])\w+"),
+        Message("Function cu", r"Function cu[A-Z]\w+ not found|Failed to get function cu[A-Z]"),
     )
 
+    outranks_loads = True
+
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        return Reading(
-            "driver-too-old",
-            "the NVIDIA driver is older than the package's CUDA version.",
-            "Update the driver, or use a build for an older CUDA.",
+        needs, found = clue.details.get("needs"), int(clue.details.get("version", 0))
+        wanted = (
+            f"the CUDA {needs} that the container needs" if needs else "the package's CUDA version"
         )
+        runs = f"{found // 1000}.{found % 1000 // 10}"
+        meaning = f"the NVIDIA driver is older than {wanted}" + (
+            f": it runs only CUDA {runs} and older." if found else "."
+        )
+        older = (
+            f"CUDA {runs} or older" if found else "the CUDA that nvidia-smi shows, or an older one"
+        )
+        doubt = (
+            ()
+            if found or needs
+            else ("A machine or container without any driver gives this message too.",)
+        )
+        cure = f"Update the driver ({DOWNLOADS['driver']}), or use a build for {older}."
+        return Reading("driver-too-old", meaning, cure, evidence=doubt, settle="env")
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         found = checks.driver()
@@ -50,15 +75,35 @@ class TooOld(Cause):
 
 
 class NewerPtx(Cause):
-    messages = (Message("PTX was compiled with an unsupported toolchain"),)
+    messages = (
+        Message(
+            "which is older than the", r"driver's CUDA version is [\d.]+ which is older than the"
+        ),
+        Message("compiled with an unsupported toolchain"),
+        Message("UNSUPPORTED_PTX_VERSION"),
+        Message("cudaErrorUnsupportedPtxVersion"),
+        Message(
+            "Unsupported .version",
+            r"Unsupported \.version (?P<made>\d+\.\d); current version is '(?P<takes>\d+\.\d)'",
+        ),
+        Message("device kernel image is invalid"),
+    )
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        return Reading(
-            "driver-too-old",
-            "the code has to be compiled by the driver, which is older than the toolkit that made "
-            "it.",
-            "Update the driver, or build with a toolkit no newer than the driver.",
+        meaning = "the GPU code was made by a newer CUDA than the driver can take."
+        if "made" in clue.details:
+            made, takes = (
+                dotted(support.cuda_of_ptx(numbers(clue.details[key]))) for key in ("made", "takes")
+            )
+            meaning = (
+                f"the GPU code (PTX) was made by CUDA {made}, and the driver or ptxas that must "
+                f"compile it is for CUDA {takes}."
+            )
+        cure = (
+            "Update the driver, or use a build and a toolkit whose CUDA is no newer than the one "
+            "that nvidia-smi shows."
         )
+        return Reading("driver-too-old", meaning, cure, settle="env")
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         return as_cause(checks.driver(), ["driver-too-old"])

@@ -6,48 +6,16 @@ import re
 from dataclasses import replace
 from typing import Iterator, Sequence
 
-from ... import binaries
 from ...binaries.source import Binary
 from ...disk import basename, numbers
-from ...evidence import Clue, Evidence
 from ...knowledge import nvidia, support
-from ...knowledge.messages import Message
 from ...machine import Machine, gpu_fit
 from ...machine.builds import Build
 from ...machine.driver import Gpu
-from ...model import Diagnosis, Finding, Fix, Severity, milder
+from ...model import Finding, Fix, Severity, milder
 from ...words import dotted, listed
-from ..cause import Cause, Checks, Reading
-from ..combine import as_cause, aside, merge
+from ..combine import aside
 from . import too_old
-
-
-class UnsupportedGpu(Cause):
-    messages = (
-        Message("no kernel image is available"),
-        Message("is not compatible with the current PyTorch installation"),
-    )
-
-    def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        return Reading(
-            "gpu-unsupported",
-            "the package was not compiled for this GPU.",
-            "Use a build that lists this GPU's compute capability.",
-        )
-
-    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
-        machine, found = checks.machine, checks.driver()
-        if not checks.evidence.pasted:
-            found = merge([found], *_among_loaded(machine))
-        return as_cause(found, ["gpu-unsupported"])
-
-
-def _among_loaded(machine: Machine) -> Iterator[Finding]:
-    """Libraries that belong to no installed package, such as an extension built on the spot."""
-    paths = [p for p in machine.process.loaded if not machine.packages.package_of(p)]
-    own = [p for p in paths if not nvidia.identify(nvidia.unmangled(basename(p)))]
-    files = filter(None, (binaries.read(path, machine.process.system) for path in own))
-    yield from in_files(machine, list(files), "error")
 
 
 def in_files(machine: Machine, files: Sequence[Binary], severity: Severity) -> Iterator[Finding]:

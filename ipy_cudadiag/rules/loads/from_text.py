@@ -5,22 +5,35 @@ from __future__ import annotations
 import re
 from typing import Iterator, Sequence
 
+from ...advice import code
+from ...advice import nvidia as nvidia_advice
 from ...disk import basename
-from ...evidence import FailedLoad
-from ...knowledge import frameworks, nvidia, runtimes
-from ...words import listed
+from ...evidence import Evidence, FailedLoad
+from ...knowledge import frameworks, likely, nvidia, runtimes
+from ...knowledge.likely import Likely
+from ...knowledge.nvidia import Known
+from ...model import Fix
+from ...words import listed, shortened
 from ..cause import Reading
-from . import blocked
+from ..packages import other_torch
+from . import blocked, usual
 
 _ABSENT = "could not be loaded: it is not installed, or not where the load looks."
 
 
-def read_all(loads: Sequence[FailedLoad]) -> Iterator[tuple[Reading, FailedLoad]]:
+def read_all(
+    loads: Sequence[FailedLoad], evidence: Evidence
+) -> Iterator[tuple[Reading, FailedLoad]]:
     """NVIDIA's libraries that were not found share one reading, and one CUDA version."""
+    loads = list(
+        {(_file(load), load.request.error.outcome): load for load in loads[::-1]}.values()
+    )[::-1]
     together = [load for load in loads if _is_absent_nvidia(load)]
     if len(together) > 1:
         yield _several([_file(load) for load in together]), together[0]
-    yield from ((read(load), load) for load in loads if len(together) < 2 or load not in together)
+    yield from (
+        (read(load, evidence), load) for load in loads if len(together) < 2 or load not in together
+    )
 
 
 def _file(load: FailedLoad) -> str:
@@ -28,7 +41,14 @@ def _file(load: FailedLoad) -> str:
 
 
 def _is_absent_nvidia(load: FailedLoad) -> bool:
-    return load.request.error.outcome == "not-found" and nvidia.identify(_file(load)) is not None
+    is_absent = load.request.error.outcome == "not-found" and not _may_be_there(load)
+    return is_absent and nvidia.identify(_file(load)) is not None
+
+
+def _may_be_there(load: FailedLoad) -> bool:
+    """Windows gives the same error for a file that is there, and lacks one that it needs."""
+    by_path = basename(load.request.name) != load.request.name
+    return not load.request.error.culprit and (by_path or bool(load.module))
 
 
 def _several(files: Sequence[str]) -> Reading:
@@ -45,7 +65,7 @@ def _several(files: Sequence[str]) -> Reading:
     )
 
 
-def read(load: FailedLoad) -> Reading:
+def read(load: FailedLoad, evidence: Evidence) -> Reading:
     error = load.request.error
     file = _file(load)
     name, culprits = file or "a DLL", (file,) if file else ()
@@ -57,26 +77,35 @@ def read(load: FailedLoad) -> Reading:
         return Reading("wrong-version", meaning, "Remove the old cuDNN, or update it.")
     if error.outcome == "init":
         meaning = f"the start-up code of {name}, or a library that it needs, failed."
-        return Reading("init-failed", meaning, libraries=culprits)
+        return Reading(
+            "init-failed", meaning, libraries=culprits, likely=usual.causes(load, evidence)
+        )
     if error.outcome == "bad-file":
         meaning = f"{name}, or a library that it needs, is damaged or for another processor."
-        return Reading("bad-file", meaning, libraries=culprits)
+        return Reading("bad-file", meaning, libraries=culprits, likely=usual.causes(load, evidence))
     if error.outcome == "symbol":
-        return _symbol(error.message, name)
+        return _symbol(load, name, evidence)
     if error.outcome == "unknown" and error.code:
-        return Reading("unexplained", f"{name} failed to load, with Windows error {error.code}.")
-    return _not_found(load, name)
+        return Reading(
+            "unexplained",
+            f"{name} failed to load, with Windows error {error.code}.",
+            likely=usual.causes(load, evidence),
+        )
+    return _not_found(load, name, evidence)
 
 
-def _symbol(message: str, name: str) -> Reading:
+def _symbol(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
+    message = load.request.error.message
     provider = _provider(message, name)
     culprits = (provider,) if provider else ()
-    symbol = message.partition("undefined symbol: ")[2]
-    if frameworks.is_host_symbol(symbol) and "libtorch" not in name:
-        meaning = f"{name} was built for another torch than the one installed."
-        return Reading(
-            "package-mismatch", meaning, "Install a build of it for that torch.", culprits
-        )
+    named = re.search(
+        r"undefined symbol: ([\w.$@]*\w)|ymbol not found[\w ]*?[: ]+\W?_(\w+)", message
+    )
+    symbol = (named[1] or named[2]) if named else ""
+    of_torch = frameworks.is_host_symbol(symbol) or re.search(r"@(c10|at|torch)@@", message)
+    if of_torch and not frameworks.is_host_file(name):
+        who = usual.package(load, evidence) or name
+        return other_torch.reading(who, "", evidence.stated.host)._replace(libraries=culprits)
     if runtime := runtimes.of_symbol(symbol):
         return Reading("missing-symbol", f"{name} needs {runtime.what}.", runtime.cure, culprits)
     if runtime := runtimes.identify(provider):
@@ -84,7 +113,19 @@ def _symbol(message: str, name: str) -> Reading:
         return Reading("missing-symbol", meaning, runtime.cure, culprits)
     known = nvidia.provider_of(symbol)
     culprit = provider or (known.component.title if known else f"a library that {name} needs")
-    return Reading("missing-symbol", f"the wrong version of {culprit} was loaded.", "", culprits)
+    meaning = f"the wrong version of {culprit} was loaded."
+    if symbol and not known and not provider:
+        meaning = f"{name} needs {shortened(symbol, 60)}, which none of its libraries has."
+        return Reading("missing-symbol", meaning, likely=usual.causes(load, evidence))
+    if evidence.system == "windows" or not (known or nvidia.identify(provider)):
+        return Reading(
+            "missing-symbol", meaning, libraries=culprits, likely=usual.causes(load, evidence)
+        )
+    cure = (
+        "Unset LD_LIBRARY_PATH, which often leads to an older CUDA, and start Python again. If "
+        "that does not help, install the package again, so that it gets the versions that it pins."
+    )
+    return Reading("missing-symbol", meaning, cure, culprits)
 
 
 def _provider(message: str, name: str) -> str:
@@ -94,22 +135,104 @@ def _provider(message: str, name: str) -> str:
     return name if re.search(": version |Could not load symbol", message) else ""
 
 
-def _not_found(load: FailedLoad, name: str) -> Reading:
+def _not_found(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
+    if "torch_extensions" in load.request.error.message:
+        meaning = f"{name} is compiled at its first use, and that build has failed."
+        cure = (
+            "Delete torch's folder torch_extensions, and run it again to see the compiler's error."
+        )
+        return Reading(
+            "missing",
+            meaning,
+            likely=(
+                Likely(
+                    "the CUDA Toolkit or the C++ compiler is missing, or does not suit torch.", cure
+                ),
+            ),
+            settle="build",
+        )
+    if _may_be_there(load) or not _file(load):
+        meaning = f"{name}, or a library that it needs, could not be loaded."
+        return Reading(
+            "unexplained",
+            meaning,
+            likely=usual.causes(load, evidence),
+            settle=_settle(load, evidence),
+        )
     if nvidia.is_driver(name):
         meaning = f"{name} was not found. It comes with the NVIDIA driver."
         cure = "Install the NVIDIA driver; start a container with --gpus all."
+        if name == "libcuda.so":
+            cure += " If nvidia-smi works, only this name is missing: the driver has libcuda.so.1."
         return Reading("driver-missing", meaning, cure, (name,))
-    if known := nvidia.identify(name):
-        product = known.product_title
-        if known.component.product == "CUDA":  # with several names, any version would have done
-            product = nvidia.describe(() if load.alternatives else known.eras)
-        subject = known.component.title if load.alternatives else name
-        cure = f"Install {product}, unless the machine has it."
-        return Reading("missing", f"{subject}, part of {product}, {_ABSENT}", cure, (name,))
+    if known := nvidia.identify(nvidia.unmangled(name)):
+        return _of_nvidia(load, known, evidence)
+    if frameworks.is_host_file(name):
+        return _of_torch(name, usual.package(load, evidence) or "the package")
     if runtime := runtimes.identify(name):
-        evidence = (f"It is {runtime.what}.",)
-        return Reading("missing", f"{name} {_ABSENT}", runtime.cure, (name,), evidence)
+        cure = runtime.cure or f"Install {runtime.pip}."
+        return Reading("missing", f"{name} {_ABSENT}", cure, (name,), (f"It is {runtime.what}.",))
     if load.request.error.culprit:
-        return Reading("missing", f"{name} {_ABSENT}", libraries=(name,))
-    meaning = f"{name}, or a library that it needs, failed to load; the text does not say which."
-    return Reading("unexplained", meaning)
+        cure = (
+            "Install the package or program that provides it. If the machine has it, add its "
+            "folder to LD_LIBRARY_PATH or PATH before you start Python."
+        )
+        return Reading("missing", f"{name} {_ABSENT}", cure, (name,))
+    meaning = f"{name}, or a library that it needs, could not be loaded."
+    return Reading("unexplained", meaning, likely=usual.causes(load, evidence))
+
+
+def _settle(load: FailedLoad, evidence: Evidence) -> str:
+    package = usual.package(load, evidence)
+    return f"import {package}" if package else ""
+
+
+def _of_nvidia(load: FailedLoad, known: Known, evidence: Evidence) -> Reading:
+    name, product = _file(load), known.product_title
+    if known.component.product == "CUDA":  # with several names, any version would have done
+        product = nvidia.describe(
+            known.eras if nvidia.version_of(known.eras) and not load.alternatives else ()
+        )
+    subject = known.component.title if load.alternatives else name
+    package, also = usual.package(load, evidence), []
+    if package and package != "torch":
+        also = [
+            Fix(
+                f"Or install a build of {package} for the CUDA and cuDNN that you have; a torch "
+                "extension must be for the same CUDA as torch."
+            )
+        ]
+    also.append(
+        Fix(
+            "If the machine has it, add its folder to PATH (Windows) or LD_LIBRARY_PATH (Linux) "
+            "before you start Python."
+        )
+    )
+    wheel = "" if load.alternatives else nvidia_advice.wheel_by_name(known)
+    return Reading(
+        "missing",
+        f"{subject}, part of {product}, {_ABSENT}",
+        f"Install {product}, unless the machine has it.",
+        (name,),
+        command=f"pip install {code.requirement(wheel)}" if wheel else "",
+        also=tuple(also),
+    )
+
+
+def _of_torch(name: str, who: str) -> Reading:
+    import_first = Likely(
+        "torch was not imported first, so its libraries are not loaded.", "Import torch before it."
+    )
+    causes = (import_first, likely.OTHER_TORCH)
+    if re.search(r"_cuda_(cu|cpp)\.|caffe2", name):  # only torch 1.x has these
+        meaning = f"{who} was built for torch 1.x: it needs {name}, which this torch does not have."
+        return Reading("missing", meaning, likely.OTHER_TORCH.cure, (name,))
+    meaning = f"{who} needs {name}, which is part of torch and was not found."
+    if "cuda" in name:
+        return Reading(
+            "missing",
+            meaning,
+            libraries=(name,),
+            likely=(likely.CPU_TORCH._replace(meaning="torch is a CPU-only build."), *causes),
+        )
+    return Reading("missing", meaning, libraries=(name,), likely=causes)

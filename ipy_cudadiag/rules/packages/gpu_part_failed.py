@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from ...evidence import Clue, Evidence
+from ...knowledge import frameworks, likely
 from ...knowledge.messages import Complaint, Message
 from ...model import Code, Diagnosis
+from .. import blame
 from ..cause import Cause, Checks, Reading
 from ..combine import as_cause, merge
 
@@ -20,18 +24,31 @@ _WEAKEN_A_PACKAGE: tuple[Code, ...] = (
 
 class GpuPartFailed(Cause):
     complaint = Complaint.GPU_PART_FAILED
-    messages = (
-        Message("Could not find cuda drivers on your machine"),
+    messages: ClassVar[tuple[Message, ...]] = (
+        Message("CUDA is not linked properly"),
+        Message("DNN library is not found"),
         Message("Invalid handle. Cannot load symbol cu"),
     )
-    vague = True
+    vagueness = 2
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
         if not clue.package:
             meaning = "a CUDA library failed to load, and the text does not say which."
-            return Reading("unexplained", meaning, settle="env")
+            return Reading("unexplained", meaning, settle="env", likely=(likely.NO_CUDA_LIBRARIES,))
         meaning = f"{clue.package} could not load its GPU support."
-        return Reading("unexplained", meaning, settle=f"check {clue.package}")
+        framework = frameworks.get(clue.package)
+        first = [likely.CHECKOUT] if blame.is_a_checkout(clue.package, evidence) else []
+        causes = (
+            (likely.OTHER_TORCH, likely.CPU_TORCH)
+            if framework.uses_host
+            else (likely.NO_CUDA_LIBRARIES, likely.NO_DRIVER)
+        )
+        return Reading(
+            "unexplained",
+            meaning,
+            settle=f"check {clue.package}",
+            likely=(*first, *(framework.likely or causes)),
+        )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         machine = checks.machine
@@ -43,3 +60,16 @@ class GpuPartFailed(Cause):
             return found
         of_the_driver = as_cause(found, ["driver-missing", "driver-too-old", "gpu-unsupported"])
         return of_the_driver or as_cause(found, _WEAKEN_A_PACKAGE)
+
+
+class FellBack(GpuPartFailed):
+    """It took its library for the CPU, which then lacks the functions for the GPU."""
+
+    complaint = Complaint.FELL_BACK
+    messages = ()
+    vagueness = 0
+    outranks_loads = True
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
+        meaning = f"{clue.package} found no usable CUDA, and loaded its library for the CPU."
+        return super().read(clue, evidence)._replace(code="cpu-only-build", meaning=meaning)

@@ -8,17 +8,24 @@ from typing import Iterator
 
 from ...disk import basename, read_text
 from ...evidence import Clue, Evidence
-from ...knowledge import frameworks, modules
+from ...knowledge import frameworks, likely, modules
+from ...knowledge.likely import Likely
 from ...knowledge.messages import Complaint, Message
 from ...machine.package_loads import PackageLoads
 from ...model import Diagnosis, Finding, Fix, Severity
-from ..cause import Checks, Likely, PackageCause, Reading
+from .. import blame
+from ..cause import Cause, Checks, PackageCause, Reading
 
 _PART = rf"(?P<part>{modules.COMPILED})"
 
 
 class NeverBuilt(PackageCause):
     messages = (
+        Message(
+            "No module named",
+            r"No module named \\?'(?P<package>\w+)\.(?:\w+\.)*(?P<part>(?P=package)|_\w*"
+            r"(?P=package)\w*|\w*(?:_bindings|pybind)\w*)\\?'",
+        ),
         Message(
             "No module named",
             rf"No module named \\?'(?:(?P<package>\w+)\.[\w.]*?(?<=\.))?{_PART}\\?'",
@@ -34,34 +41,25 @@ class NeverBuilt(PackageCause):
     decisive = True
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading | None:
-        package, part = clue.package or next(iter(evidence.packages), ""), clue.details.get("part")
-        if not package and not evidence.pasted:
+        package, part = blame.package(clue, evidence), clue.details.get("part")
+        if part and not package and not evidence.pasted:
             return None  # the user's own code imports something that is not installed
         what = f"the compiled part of {package or 'the package'}" + (f", {part}," if part else "")
+        what = what if package or not part else f"the compiled module {part}"
         advice = frameworks.get(package).compiled_advice
         if advice:
             meaning = f"{what} is not in the flavour of {package} that is installed."
             return Reading("missing", meaning, advice, settle=f"check {package}")
-        unbuilt = Likely(
-            "it was never built, because no CUDA Toolkit was found or the build was skipped.",
-            _BUILD,
-        )
-        checkout = Likely(
-            "Python imported the package's source folder in place of the installed package.",
-            "Run from another folder, or build it in place with pip install -e .",
-        )
-        in_a_checkout = evidence.paths and package not in evidence.packages
-        likely = (checkout, unbuilt) if in_a_checkout else (unbuilt, checkout)
         return Reading(
             "missing",
             f"{what} is not there.",
-            likely=likely,
+            likely=_why_absent(package, evidence),
             settle=f"check {package}" if package else "",
         )
 
     def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
         machine = checks.machine
-        name = clue.package or next(iter(checks.evidence.packages), "")
+        name = blame.package(clue, checks.evidence)
         if not name or not machine.packages.locate(name):
             return None
         if found := checks.import_fault(name):
@@ -97,11 +95,73 @@ class NeverBuilt(PackageCause):
             yield _unbuilt(package, "".join(absent[:1]))
 
 
-_BUILD = (
-    "Install a wheel that has it for your torch and CUDA. Or set CUDA_HOME, see that %cudadiag "
-    "build "
-    "is content, and install it again from source with --no-build-isolation."
-)
+def _why_absent(package: str, evidence: Evidence) -> tuple[Likely, ...]:
+    if blame.is_a_checkout(package, evidence):
+        return likely.CHECKOUT, likely.NEVER_BUILT
+    if package in frameworks.NAMES and not frameworks.get(package).uses_host:  # it has wheels
+        return likely.OTHER_PYTHON, likely.CHECKOUT, likely.MIXED_INSTALL, likely.NEVER_BUILT
+    return likely.NEVER_BUILT, likely.CHECKOUT, likely.OTHER_PYTHON
+
+
+class NotLoaded(Cause):
+    """A package that goes on without its compiled part does not tell why that is missing."""
+
+    messages = (
+        Message("engine is not installed correctly"),
+        Message(
+            "cannot import name",
+            r"cannot import name '\w+' from '(?P<package>\w+)\.[\w.]*(?:_pybind\w*|\._C|_ext"
+            r"|pywrap\w*)'",
+        ),
+        Message(
+            "library",
+            r"(?i)(?:cannot|could not) find (?:the )?(?:xgboost|lightgbm|mxnet|dgl|\w+ shared) "
+            r"library",
+        ),
+        Message("Could not find shared object file for"),
+        Message("meta package installed"),
+        Message("Cannot find the files.", r"Cannot find the files\.\s+List of candidates"),
+        Message("has no attribute 'ds_opt_"),
+        Message(
+            " not ",
+            r"(?i)(?:cuda|c\+\+|exllama\w*|marlin|fused|custom|sm\d+) (?:extension|kernel|op"
+            r"|operator)s? (?:for \S+ )?(?:is |are |was |were )?not (?:been )?(?:installed|built"
+            r"|compiled|available|found|loaded)",
+        ),
+        Message(
+            "to load",
+            r"(?i)(?:failed|unable) to load (?:the )?(?:custom |compiled )?(?:c\+\+|cuda)[\w/+ "
+            r"]{0,12} (?:ops|extensions?|kernels?|operators)",
+        ),
+        Message(
+            "'_OpNamespace'",
+            r"'_OpNamespace' (?:'(?!aten|prim|c10d|_c10d|inductor|quantized|mkldnn)\w+' )?object "
+            r"has no attribute",
+        ),
+        Message("Please compile", r"Please compile (?:the )?\w+ (?:CUDA|cuda|op)"),
+        Message("No such operator", r"No such operator (?!aten|torchvision)\w+::"),
+        Message("Could not find compatible tinycudann"),
+        Message("Skipping import of cpp extensions"),
+    )
+    vagueness = 1
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
+        package = blame.package(clue, evidence)
+        causes: tuple[Likely, ...] = (likely.NEVER_BUILT, likely.OTHER_TORCH)
+        if "cannot import" in clue.line:
+            causes = (frameworks.get(package).likely or causes)[:1] + (likely.MIXED_INSTALL,)
+        lacks_an_operator = re.search("No such operator|_OpNamespace|cpp extensions", clue.line)
+        return Reading(
+            "missing",
+            f"the compiled part of {package or 'the package'} did not load.",
+            likely=causes[::-1] if lacks_an_operator else causes,
+            settle=f"check {package}" if package else "env",
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        package = blame.package(clue, checks.evidence)
+        is_here = package and checks.machine.packages.locate(package)
+        return checks.import_fault(package) if is_here else None
 
 
 def _is_a_placeholder(package: PackageLoads) -> bool:
@@ -139,5 +199,5 @@ def _unbuilt(package: PackageLoads, part: str) -> Finding:
         "error",
         f"{who} does not have its compiled part{f', {part}' if part else ''}.",
         evidence=["It was never built, or was left out of this copy."],
-        fixes=[Fix(package.framework.compiled_advice or _BUILD)],
+        fixes=[Fix(package.framework.compiled_advice or likely.BUILD_AGAIN)],
     )

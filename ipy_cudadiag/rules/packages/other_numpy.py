@@ -10,10 +10,10 @@ from ...advice import offers
 from ...advice.install import Install
 from ...disk import basename, numbers
 from ...evidence import Clue, Evidence
+from ...knowledge.likely import Likely
 from ...knowledge.messages import Message
 from ...machine.package_loads import PackageLoads
 from ...model import Diagnosis, Finding, Severity
-from ...words import continuing
 from ..cause import Checks, PackageCause, Reading
 
 _NAMES = r"numpy\._?core[\w. ]*"
@@ -28,6 +28,13 @@ class OtherNumpy(PackageCause):
             r"was compiled using NumPy 1\.x cannot be run in(?:\s+NumPy (?P<have>2[\d.]*\d))?",
         ),
         Message("_ARRAY_API not found"),
+        Message("RuntimeError: Numpy is not available", package="torch"),
+        Message(
+            "compiled against A",
+            r"module compiled against A[PB]I version (?P<api>0x\w+)(?: \([^)]*\))? but this "
+            r"version of numpy is (?P<running>0x\w+)",
+        ),
+        Message("numpy.ndarray size changed", r"numpy\.(?P<api>ndarray) size changed, may"),
         Message(
             "numpy.dtype size changed",
             r"numpy\.dtype size changed, may[^\n]*?Expected (?P<want>\d+) from C header, got "
@@ -40,16 +47,39 @@ class OtherNumpy(PackageCause):
     )
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading | None:
-        package = next(iter(_suspects(evidence)), "")
+        package = clue.package or next(iter(_suspects(evidence)), "")
         who, have = package or "a compiled package", clue.details.get("have", "2")
         upgrade = f"Upgrade {package or 'that package'}."
         settle = f"check {package}" if package else ""
-        if clue.details.get("want", "96") != "96":
-            meaning = f"{who} was built for another NumPy than the one installed."
+        told = {
+            key
+            for other in evidence.clues
+            for key in other.details.items()
+            if key[0] in ("api", "running", "want")
+        }
+        if told and told.isdisjoint([("want", "96"), ("running", "0x2000000")]):
+            meaning = f"{who} was built for a newer NumPy than the one installed."
             return Reading(
                 "package-mismatch",
                 meaning,
-                f"Upgrade NumPy, and {continuing(upgrade)}",
+                f"Upgrade NumPy, or build {package or 'that package'} again from source.",
+                settle=settle,
+            )
+        if not told and all(
+            "failed to import" in c.line for c in evidence.clues if c.message in self.messages
+        ):
+            for_numpy_1 = Likely(
+                "it was built for NumPy 1, and NumPy 2 is installed.",
+                f"{upgrade} Or go back to NumPy 1",
+                'pip install "numpy<2"',
+            )
+            newer = Likely(
+                "it was built for a newer NumPy than the one installed.", "Upgrade NumPy."
+            )
+            return Reading(
+                "package-mismatch",
+                f"{who} does not fit the installed NumPy.",
+                likely=(for_numpy_1, newer),
                 settle=settle,
             )
         return Reading(

@@ -23,6 +23,7 @@ _TAGGED = re.compile(r"\.(?:cpython-|cp)3(\d+)\w*-([\w-]+)\.(?:so|pyd)$")
 
 class OtherPython(PackageCause):
     messages = (
+        Message("found for the active version of Python"),
         Message(
             "Python version mismatch",
             r"Python version mismatch: module was compiled for Python (?P<built>3\.\d+)",
@@ -31,6 +32,7 @@ class OtherPython(PackageCause):
             "Module use of python",
             r"Module use of python3(?P<minor>\d+)\.dll conflicts with this version",
         ),
+        Message("Symbol not found: _Py", r"Symbol not found: _Py\w+"),
         Message("undefined symbol: ", r"undefined symbol: _?Py[A-Z_]\w+"),
     )
     decisive = True
@@ -38,7 +40,7 @@ class OtherPython(PackageCause):
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
         built = clue.details.get("built") or f"3.{clue.details.get('minor', '')}".rstrip(".")
-        which = f"Python {built}" if "." in built else "another version of Python"
+        which = f"Python {built}" if "." in built else "another Python or system"
         return Reading(
             "package-mismatch",
             f"{next(iter(evidence.packages), 'the package')} was built for {which}, not for the "

@@ -9,8 +9,8 @@ from ...advice import offers
 from ...advice.install import Install
 from ...disk import numbers
 from ...evidence import Clue, Evidence
-from ...knowledge import frameworks, nvidia
-from ...knowledge.messages import Complaint
+from ...knowledge import frameworks, likely, nvidia
+from ...knowledge.messages import Complaint, Message
 from ...loaders.walk import Load, Node
 from ...machine import Machine
 from ...machine.builds import Build
@@ -19,6 +19,7 @@ from ...machine.packages import Distribution
 from ...model import Diagnosis, Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import shortened
+from .. import blame
 from ..cause import Checks, PackageCause, Reading
 from ..combine import as_cause
 from ..loads.copies import flaw_text
@@ -28,15 +29,62 @@ from . import cpu_only
 
 class OtherTorch(PackageCause):
     complaint = Complaint.OTHER_HOST
-    vague = True
+    messages = (
+        Message(
+            " depends on torch==",
+            r"(?P<title>[\w-]+) \d\S* depends on torch==(?P<built>\d[\w.+]*\w)",
+        ),
+        Message(" requires torchvision", r"torch==(?P<have>\S+) requires (?P<title>torchvision)"),
+        Message("referenced unknown base type", r'referenced unknown base type "torch::'),
+        Message(
+            "compiled with different CUDA",
+            r"PyTorch and (?P<title>\w+) were compiled with different CUDA(?: major)? versions"
+            r"(?:[^\n]*?PyTorch has CUDA [Vv]ersion.(?P<ours>[\d.]*\d) \w+ \w+ has CUDA "
+            r"[Vv]ersion.(?P<theirs>[\d.]*\d))?",
+        ),
+        Message(
+            " requires torch",
+            r"(?P<title>[\w-]+) \S+ requires torch==(?P<built>\d[\w.+]*\w)[^\n]{0,80}?, but you"
+            r"(?:'ll)? have torch (?P<have>\d[\w.+]*\w)",
+        ),
+        Message("PyTorch version mismatch"),
+        Message(
+            "An issue occurred while importing '",
+            r"An issue occurred while importing '(?P<title>(?:torch|pyg)[\w-]+)'",
+        ),
+    )
 
     def read(self, clue: Clue, evidence: Evidence) -> Reading:
-        built, have = clue.details["built"], clue.details["have"]
-        return Reading(
-            "package-mismatch",
-            f"the package was built for torch {built}, and torch {have} is installed.",
-            f"Install torch {built}, or a build of the package for the torch that you have.",
+        told = clue.details
+        who = told.get("title", "").lower() or blame.package(clue, evidence) or "the package"
+        if "theirs" in told:
+            meaning = (
+                f"{who} was built for CUDA {told['theirs']}, and torch for CUDA {told['ours']}."
+            )
+            return reading(who, "", "")._replace(meaning=meaning)
+        if "built" in told and told["built"] == told.get("have"):
+            meaning = f"{who} was built for another Python or CUDA than the one installed."
+            return reading(who, "", "")._replace(meaning=meaning)
+        built, have = told.get("built", ""), told.get("have") or evidence.stated.host
+        if "+cu" in built and have.endswith("+cpu"):
+            meaning = f"{who} was built for torch {built}, and you have {have}, a CPU-only build."
+            return Reading(
+                "cpu-only-build",
+                meaning,
+                likely.CPU_TORCH.cure,
+                command=likely.CPU_TORCH.command,
+                settle="check torch",
+            )
+        return reading(
+            "the package" if who == "torch" else who, built, "" if have == built else have
         )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        package = clue.details.get("title", "").lower().replace("-", "_") or clue.package
+        if not package or not checks.machine.packages.locate(package):
+            return None
+        found = checks.package(package, "warning")
+        return as_cause(found, ["package-mismatch"]) or (None if found.ok else found)
 
     def inspect(self, package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
         machine, torch = package.machine, package.machine.host
@@ -80,6 +128,25 @@ class NoPartForTorch(PackageCause):
                 Fix(f"Or install a release of {package.top} that was made for torch {have}."),
             ],
         )
+
+
+def reading(who: str, built: str, have: str) -> Reading:
+    """`built` and `have` are versions of torch, if the text tells them."""
+    meaning = (
+        f"{who} was built for another torch than the "
+        f"{f'installed {have}' if have else 'one installed'}."
+    )
+    cure = (
+        f"Install the build of {who} for exactly your torch and CUDA, or build it again from "
+        "source with --no-build-isolation --no-cache-dir."
+    )
+    if built:
+        meaning = f"{who} was built for torch {built}, and you have {have or 'another'}."
+        cure = f"Install the build of {who} for your torch, or go back to torch {built}."
+    elif who in ("torchvision", "torchaudio"):
+        cure = f"Uninstall torch and {who}, then install both in one command, from one index."
+    settle = f"check {who}" if re.fullmatch(r"[\w-]+", who) else "env"
+    return Reading("package-mismatch", meaning, cure, settle=settle)
 
 
 def _parts_by_torch(package: PackageLoads) -> dict[str, list[str]]:

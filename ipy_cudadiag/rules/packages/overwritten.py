@@ -12,13 +12,13 @@ from ...advice.install import Install
 from ...disk import basename, os_path, read_text
 from ...evidence import Clue, Evidence
 from ...knowledge import frameworks
-from ...knowledge.messages import Message
+from ...knowledge.messages import Complaint, Message
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import Distribution
 from ...model import Diagnosis, Finding, Fix, Severity, milder
 from ...words import listed
-from ..cause import Checks, PackageCause, Reading
+from ..cause import Cause, Checks, PackageCause, Reading
 from ..combine import as_cause
 
 
@@ -76,6 +76,23 @@ class Overwritten(PackageCause):
         natives = machine.packages.natives_of(package.location)
         found = list(conflicts(machine, natives, "error")) or list(_rivals(package))
         yield from found or incomplete(machine, package.providers, "error")
+
+
+class TwoFlavours(Cause):
+    complaint = Complaint.TWO_FLAVOURS
+
+    def read(self, clue: Clue, evidence: Evidence) -> Reading:
+        flavours = " ".join(frameworks.get(clue.package).flavours)
+        return Reading(
+            "package-conflict",
+            f"several flavours of {clue.package} are installed, and have overwritten each other.",
+            "Uninstall them all, then install only the one for your CUDA.",
+            command=f"pip uninstall -y {flavours}",
+            settle=f"check {clue.package}",
+        )
+
+    def confirm(self, clue: Clue, checks: Checks) -> Diagnosis | None:
+        return as_cause(checks.package(clue.package, "warning"), ["package-conflict"])
 
 
 def _full_name(clue: Clue) -> str:

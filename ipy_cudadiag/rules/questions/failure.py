@@ -13,10 +13,10 @@ from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
-from ...model import Diagnosis, Finding, Fix
+from ...model import Diagnosis, Finding, Fix, Guess
 from ...solver import locate
 from ...words import shortened
-from .. import driver, from_text, registry, retry
+from .. import blame, driver, from_text, registry, retry
 from ..cause import Cause
 from ..combine import merge, with_evidence
 from ..loads import analysis
@@ -31,10 +31,10 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     foreign = evidence.pasted and _is_foreign(machine, evidence)
     checks, causes = MachineChecks(machine, evidence), _causes(evidence)
     if any(cause.outranks_loads for cause, _ in causes):
-        evidence = evidence._replace(loads=tuple(_others(evidence.loads, causes)))
+        evidence = evidence._replace(loads=tuple(_others(evidence.loads, evidence.clues)))
     parts = _of_loads(machine, evidence, foreign)
     for cause, clue in causes:
-        if not (cause.vague or cause.needs_proof) or all(part.ok for part in parts):
+        if not (cause.vagueness or cause.needs_proof) or all(part.ok for part in parts):
             found = None if foreign else _confirmed(cause, clue, checks)
             parts += filter(None, [found or _by_its_text(cause, clue, evidence)])
     if not parts and not evidence.pasted:
@@ -43,7 +43,43 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
         parts.append(Diagnosis(all_clear="The cause of that failure is gone."))
     if evidence.death and all(part.ok for part in parts):
         return crash.diagnose(machine, evidence.death)
-    return merge(parts) if parts else None
+    if not parts:
+        return None
+    found = _without_guesses(merge(parts))
+    if evidence.pasted:
+        found = _one_for_each_cure(found)
+    return _beside_the_point(found, evidence) if _only_warned(evidence) else found
+
+
+def _only_warned(evidence: Evidence) -> bool:
+    """Whether pasted text ends in an error of another kind, and all that is ours were warnings."""
+    may_follow = (
+        r"(?i)gpu|cuda|cudnn|nvidia|device|import|module|dll|\.so|librar|command|build|compil|oper"
+        r"|NameError|Attribute|NotImpl"
+    )
+    is_other = evidence.pasted and evidence.error and not re.search(may_follow, evidence.error)
+    return bool(is_other) and evidence.stated.only_warnings
+
+
+def _beside_the_point(found: Diagnosis, evidence: Evidence) -> Diagnosis:
+    warnings = (
+        replace(f, severity="warning") for f in found.findings if f.code != "not-recognised"
+    )
+    return merge([not_understood(evidence)], *warnings)
+
+
+def _one_for_each_cure(found: Diagnosis) -> Diagnosis:
+    """One fault often gives several messages."""
+    unique: dict[object, Finding] = {}
+    for finding in found.findings:
+        unique.setdefault((finding.code, finding.libraries, finding.fixes[:1]), finding)
+    return found._replace(findings=tuple(unique.values()))
+
+
+def _without_guesses(found: Diagnosis) -> Diagnosis:
+    sure = [finding for finding in found.findings if not isinstance(finding, Guess)]
+    is_settled = any(finding.severity == "error" for finding in sure)
+    return found._replace(findings=tuple(sure)) if is_settled else found
 
 
 def not_understood(evidence: Evidence) -> Diagnosis:
@@ -62,22 +98,25 @@ def not_understood(evidence: Evidence) -> Diagnosis:
 
 
 def _causes(evidence: Evidence) -> list[tuple[Cause, Clue]]:
-    """Each cause once for each package, with the clue that has most details. Vague ones last."""
-    best: dict[object, tuple[Cause, Clue]] = {}
-    for clue in sorted(evidence.clues, key=lambda clue: -len(clue.details)):
-        cause = registry.messages()[clue.message]
-        best.setdefault((cause, clue.package, clue.details.get("needed")), (cause, clue))
+    """Each cause once for each package, with its most telling clue. Vague ones last."""
+    best: dict[tuple[Cause, str], tuple[Cause, Clue]] = {}
+    pairs = [(registry.messages()[clue.message], clue) for clue in evidence.clues]
+    pairs.sort(key=lambda pair: (not pair[0].read(pair[1], evidence), -len(pair[1].details)))
+    for cause, clue in pairs:
+        package = clue.details.get("needed") or blame.package(clue, evidence)
+        best.setdefault((cause, package if cause.per_package else ""), (cause, clue))
+    named = {cause for cause, package in best if package}
+    kept = [pair for (cause, package), pair in best.items() if package or cause not in named]
     order = registry.causes()
     return sorted(
-        best.values(), key=lambda pair: (pair[0].vague, pair[0].needs_proof, order.index(pair[0]))
+        kept,
+        key=lambda pair: (pair[0].vagueness, pair[0].needs_proof, order.index(pair[0])),
     )
 
 
-def _others(
-    loads: Sequence[FailedLoad], causes: Sequence[tuple[Cause, Clue]]
-) -> Iterator[FailedLoad]:
+def _others(loads: Sequence[FailedLoad], clues: Sequence[Clue]) -> Iterator[FailedLoad]:
     """The loads whose message no cause has claimed."""
-    claimed = [clue.message for cause, clue in causes if cause.outranks_loads]
+    claimed = {c.message for c in clues if registry.messages()[c.message].outranks_loads}
     for load in loads:
         text = load.request.error.message
         if not any(re.search(m.pattern or re.escape(m.cue), text) for m in claimed):
@@ -85,6 +124,8 @@ def _others(
 
 
 def _is_foreign(machine: Machine, evidence: Evidence) -> bool:
+    if evidence.system not in ("", machine.process.system):
+        return True
     if any(cause.elsewhere for cause, _ in _causes(evidence)):
         return True
     return bool(evidence.paths) and not any(locate.exists_here(machine, p) for p in evidence.paths)
@@ -103,7 +144,7 @@ def _by_its_text(cause: Cause, clue: Clue, evidence: Evidence) -> Diagnosis | No
     if not reading:
         return None
     finding = from_text.finding(reading, clue.line, evidence.pasted)
-    went_on = cause.vague and clue.printed and not evidence.error and not evidence.death
+    went_on = cause.vagueness and clue.printed and not evidence.error and not evidence.death
     return Diagnosis((replace(finding, severity="warning") if went_on else finding,))
 
 
@@ -119,7 +160,7 @@ def _unconfirmed(loads: Sequence[FailedLoad], evidence: Evidence) -> Diagnosis:
     return Diagnosis(
         tuple(
             from_text.finding(reading, load.request.error.message, evidence.pasted)
-            for reading, load in read_loads(loads)
+            for reading, load in read_loads(loads, evidence)
         )
     )
 

@@ -1,0 +1,24 @@
+"""TorchCodec."""
+
+from .. import likely
+from ..framework import Framework
+from ..likely import Likely, Usual
+from ..messages import Complaint, Message
+
+_CAUSES = (
+    Likely(
+        "FFmpeg's shared libraries are not installed.",
+        'Install FFmpeg: with conda, from the system\'s packages, or on Windows a "shared" build '
+        "with its bin folder on PATH.",
+    ),
+    likely.OTHER_TORCH._replace(
+        cure="Install the torchcodec that its README lists for your torch."
+    ),
+)
+FRAMEWORK = Framework(
+    module="torchcodec",
+    often_on_cpu=True,
+    likely=_CAUSES,
+    usual=(Usual(r"libtorchcodec\w*", ("not-found",), _CAUSES),),
+    messages=(Message("Could not load libtorchcodec", means=Complaint.GPU_PART_FAILED),),
+)

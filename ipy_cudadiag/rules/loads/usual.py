@@ -1,0 +1,57 @@
+"""The usual causes of a failed load whose message does not name the culprit."""
+
+from __future__ import annotations
+
+import re
+
+from ...disk import basename
+from ...evidence import Evidence, FailedLoad
+from ...knowledge import frameworks, likely
+from ...knowledge.likely import Likely
+from .. import blame
+
+_ON_LINUX = {
+    "symbol": (
+        Likely(
+            "its parts come from different versions or builds, as after an upgrade or a second "
+            "build.",
+            "Uninstall it, delete its build folder and what is left of it, and install it again "
+            "with --no-cache-dir.",
+        ),
+        likely.OTHER_COPY._replace(
+            meaning="another version of a library that it needs was found first.",
+            cure="Unset LD_LIBRARY_PATH, start Python again, and import it first.",
+        ),
+    ),
+    "not-found": (likely.OTHER_CUDA, likely.OTHER_TORCH),
+}
+
+
+def package(load: FailedLoad, evidence: Evidence) -> str:
+    """The one that the load was made for; empty if nothing tells."""
+    path = re.search(r"-packages[\\/]+(\w+)", f"{load.request.name} {load.request.error.message}")
+    named = path[1] if path and path[1] != "nvidia" else ""
+    return named or next(
+        iter(blame.guests(evidence) or evidence.packages), evidence.stated.mentioned
+    )
+
+
+def causes(load: FailedLoad, evidence: Evidence) -> tuple[Likely, ...]:
+    outcome = load.request.error.outcome
+    outcome = outcome if outcome in likely.BY_OUTCOME else "not-found"
+    stem = (load.module or basename(load.request.name)).partition(".")[0]
+    if re.search(r"\.so\b", load.request.name):
+        return _ON_LINUX.get(outcome, likely.BY_OUTCOME[outcome])
+    is_torchs = frameworks.is_host_file(basename(load.request.name))
+    owner = frameworks.get("torch" if is_torchs else package(load, evidence))
+    others = (row for name in frameworks.NAMES for row in frameworks.get(name).usual)
+    rows = [*owner.usual, *(row for row in others if row.is_unique), *likely.BY_NAME]
+    for row in rows:
+        if outcome in row.outcomes and re.fullmatch(row.files, stem):
+            return row.likely
+    unnamed = [row for row in owner.usual if not stem and outcome in row.outcomes]
+    if unnamed:
+        return unnamed[-1].likely
+    if owner.uses_host and outcome in ("not-found", "symbol"):
+        return (likely.OTHER_TORCH, *likely.BY_OUTCOME[outcome][:1])
+    return likely.BY_OUTCOME[outcome]
