@@ -66,13 +66,15 @@ class FixError(RuntimeError):
 class Step(NamedTuple):
     """One change to the process."""
 
-    action: Literal["add-folder", "prepend-path", "preload", "share", "set", "set-attribute"]
-    value: str  # a path; for "set", the new value, where "" removes the variable
+    action: Literal[
+        "add-folder", "prepend-path", "preload", "share", "set", "set-attribute", "import"
+    ]
+    value: str  # a path; for "set", the new value, where "" removes it; for "import", a module
     name: str = ""  # the variable, or the module and its attribute, joined by a dot
 
     @property
     def loads(self) -> bool:
-        return self.action in ("preload", "share")
+        return self.action in ("preload", "share", "import")
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,47 @@ class StepFix(Fix):
 
         digest = zlib.crc32(ascii(list(map(tuple, self.steps))).encode())
         return f"{'abcdef'[digest % 6]}{digest >> 20:03x}"
+
+
+Verb = Literal["install", "upgrade", "reinstall"]
+# "fix": the new files may lie where the load does not look, so that a live fix has to follow.
+Then = Literal["run-again", "fix", "restart"]
+
+
+class Install(NamedTuple):
+    """A change to the installed packages. A package manager turns it into commands."""
+
+    requirements: tuple[str, ...] = ()  # as PyPI names them
+    conda: tuple[str, ...] = ()  # the same thing, as conda-forge names it
+    verb: Verb = "install"
+    remove: tuple[str, ...] = ()  # distributions to uninstall first
+    then: Then = "run-again"
+    source: str = ""  # the index that has the requirements, if PyPI does not
+
+
+@dataclass(frozen=True, repr=False)
+class InstallFix(Fix):
+    """A fix that a package manager of this machine can carry out. Its own fields are not public."""
+
+    install: Install = Install()
+    manager: str = ""
+
+
+class Change(NamedTuple):
+    """What an install does to one package. A version is empty where it is not installed."""
+
+    name: str
+    old: str
+    new: str
+
+
+class Preview(NamedTuple):
+    """The result of a dry run."""
+
+    fix: InstallFix
+    changes: tuple[Change, ...]
+    unnamed: tuple[str, ...] = ()  # those that it replaces or removes, and the plan did not name
+    size: str = ""  # of the download, if the manager tells
 
 
 @dataclass(frozen=True, init=False)
@@ -243,6 +286,13 @@ class Diagnosis(NamedTuple):
         """The first live fix of the gravest findings. A warning's fix does not cure an error."""
         gravest = [f for f in self.findings if f.severity == self.findings[0].severity]
         return next((fix for fix in step_fixes(gravest) if fix.live), None)
+
+    @property
+    def installs(self) -> list[InstallFix]:
+        """The first install of each of the gravest findings."""
+        gravest = [f for f in self.findings if f.severity == self.findings[0].severity != "note"]
+        each = ([fix for fix in f.fixes if isinstance(fix, InstallFix)][:1] for f in gravest)
+        return [fix for first in each for fix in first]
 
 
 def step_fixes(findings: Iterable[Finding]) -> list[StepFix]:

@@ -76,6 +76,14 @@ def fetch_wheels(system, big):
             partial.rename(folder)
 
 
+def fetch_managers():
+    folder = wheels.CACHE / "managers"
+    if shutil.which("micromamba") and not (folder / "bin" / "pixi").exists():
+        packages = ("conda", "mamba", "pixi", "poetry", "powershell")
+        channel = ("--override-channels", "-c", "conda-forge")
+        wine_kernel.run("micromamba", "create", "-y", "-p", folder, *channel, *packages)
+
+
 def obstacle(name):
     """Why a Python cannot be set up here."""
     if name == "host":
@@ -165,6 +173,8 @@ def main():
     under_wine = any("windows" in name for name in names)
     for system in {wheels.SYSTEM, *(["windows"] if under_wine else [])}:
         fetch_wheels(system, options.all)
+    if options.all and not WINDOWS:
+        fetch_managers()
     for name in names:
         pythons.create(name)
     with pythons.wine_running(under_wine), ThreadPoolExecutor(2) as pool:

@@ -1,11 +1,10 @@
-"""The Python and the shell commands that fixes stand for. A path always stays data."""
+"""The Python that fixes stand for. A path always stays data."""
 
 from __future__ import annotations
 
 import re
 from typing import Sequence
 
-from ..loaders.process import Process
 from ..model import Step
 
 _MODULES = {"preload": "ctypes", "share": "ctypes", "set-attribute": "sys"}
@@ -26,12 +25,14 @@ def for_steps(steps: Sequence[Step]) -> str:
             folder = step.value
             lines.append(f"folder = {literal(folder)}")
         lines.append(_statement(step))
-    modules = {_MODULES.get(step.action, "os") for step in steps}
+    modules = {_MODULES.get(step.action, "os") for step in steps if step.action != "import"}
     return "\n".join([*(f"import {module}" for module in sorted(modules)), *lines])
 
 
 def _statement(step: Step) -> str:
     action, value = step.action, literal(step.value)
+    if action == "import":
+        return f"import {step.value}"
     if action == "add-folder":
         return "os.add_dll_directory(folder)"
     if action == "prepend-path":
@@ -47,17 +48,6 @@ def _statement(step: Step) -> str:
     if step.value:
         return f"os.environ[{literal(step.name)}] = {value}"
     return f"os.environ.pop({literal(step.name)}, None)"
-
-
-def shell_word(text: str, process: Process) -> str:
-    """Quoted for the user's shell; "" if no quoting suits both cmd and PowerShell."""
-    if process.system != "windows":
-        import shlex
-
-        return shlex.quote(text)
-    if re.search(r'[$%`!"“”]', text):
-        return ""
-    return text if re.fullmatch(r"[\w.:\\/-]+", text, re.ASCII) else f'"{text}"'
 
 
 def requirement(text: str) -> str:

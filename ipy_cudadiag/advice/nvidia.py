@@ -6,15 +6,15 @@ import re
 from typing import Iterable, Sequence
 
 from ..disk import numbers
-from ..knowledge import nvidia
+from ..knowledge import nvidia, support
 from ..knowledge.components import CUDNN, NCCL, NVTX, TENSORRT
 from ..knowledge.nvidia import Known
-from ..machine import Machine
+from ..machine import Machine, nvidia_needs
+from ..machine.builds import Build
 from ..machine.packages import Distribution
-from ..model import Fix
-from ..words import listed
+from ..model import Fix, Install, Then, Verb
+from ..words import dotted, listed
 from . import offers
-from .install import Install, Then, Verb
 
 DOWNLOADS = {
     "driver": "https://www.nvidia.com/drivers",
@@ -24,9 +24,9 @@ DOWNLOADS = {
 }
 
 
-def _wheel(known: Known, major: int, windows: bool) -> str:
+def wheel(known: Known, major: int) -> str:
     """The requirement that provides a file, or "" if no wheel does."""
-    component, number = known.component, known.major
+    component, number, windows = known.component, known.major, known.windows
     if not component.pypi or not component.first_wheel <= major <= nvidia.NEWEST_MAJOR:
         return ""
     if component is CUDNN:
@@ -38,22 +38,25 @@ def _wheel(known: Known, major: int, windows: bool) -> str:
         return ""
     if component is NVTX:  # the other wheels of it hold only headers
         return {11: "nvidia-nvtx-cu11", 12: "nvidia-nvtx-cu12<12.9"}.get(major, "")
+    if component.pypi == "cutensor" and number:
+        return f"cutensor-cu{major}=={number}.*" if number == "2" or major < 13 else ""
     if component.product != "CUDA":
-        return f"{component.pypi}-cu{major}"
+        renamed = windows and component.product == "cuSPARSELt" and major >= 13 and not number
+        return f"{component.pypi}-cu{12 if renamed else major}"
     return _toolkit_wheel(known, major, windows)
 
 
 def wheel_by_name(known: Known) -> str:
     """The same for another machine, if the file's name tells which CUDA it is for."""
     majors = nvidia.majors(known.eras)
-    return _wheel(known, int(majors[0]), known.windows) if len(majors) == 1 else ""
+    return wheel(known, int(majors[0])) if len(majors) == 1 else ""
 
 
 def _toolkit_wheel(known: Known, major: int, windows: bool) -> str:
     number = known.major
     name = known.component.pypi + (f"-cu{major}" if major < 13 else "")
     if "." in known.release:  # the file name holds the exact version
-        too_early = numbers(known.release) < ((11, 7) if windows else (11, 3))
+        too_early = numbers(known.release) < (11, 7)
         return "" if too_early else f"{name}=={known.release}.*"
     if not known.eras or (major == 11 and "11.2" not in known.eras):
         return ""  # the wheels have only the names of late CUDA 11
@@ -63,29 +66,50 @@ def _toolkit_wheel(known: Known, major: int, windows: bool) -> str:
     return f"{name}=={number if len(number) == 2 else major}.*"
 
 
-def _as_pinned(machine: Machine, wheel: str, owners: Sequence[Distribution]) -> str:
+def _as_pinned(machine: Machine, wanted: str, owners: Sequence[Distribution]) -> str:
     """The very release that the asking package wants, so that its libraries fit together."""
-    name = re.split("[=<]", wheel)[0]
+    name = re.split("[=<]", wanted)[0]
     for owner in owners:
         pin = str(machine.packages.requirement(owner, name) or "")
-        narrows = "==" in pin and pin.startswith(wheel.partition("<")[0].rstrip("*"))
+        narrows = "==" in pin and pin.startswith(wanted.partition("<")[0].rstrip("*"))
         if narrows and not ((installed := machine.packages.get(name)) and installed.pin == pin):
             return pin
-    return wheel
+    return wanted
 
 
-def _conda(known: Known, era: str) -> list[str]:
+def cudnn_limit(machine: Machine, major: int) -> tuple[str, ...]:
+    """A requirement that keeps cuDNN 9 to the releases that support this GPU, if some do not."""
+    is_old = any(gpu.capability < (7, 5) for gpu in machine.driver.gpus)
+    limit = dotted(support.CUDNN_WITHOUT_OLD_GPUS)
+    return (f"nvidia-cudnn-cu{major}>=9,<{limit}",) if is_old and major == 12 else ()
+
+
+def _conda(machine: Machine, known: Known, era: str) -> list[str]:
+    """Each comes with its CUDA version, or the solver may take another."""
     component, major = known.component, era.partition(".")[0]
-    if component is CUDNN:
-        return [f"cudnn={known.major}"]
-    if not component.conda or int(major) > nvidia.NEWEST_MAJOR:
+    if (
+        not component.conda
+        or int(major) > nvidia.NEWEST_MAJOR
+        or (known.windows and component is NCCL)
+    ):
         return []
-    if component.product != "CUDA":
-        return [] if known.windows and component is NCCL else [component.conda]
-    version = known.release or (major if era == "11.2" else era)
-    if int(major) < 12:
-        return [f"cudatoolkit={version}"]
-    return [component.conda, f"cuda-version={version}"]
+    version = known.release if "." in known.release else (major if era == "11.2" else era)
+    if numbers(machine.conda_cuda)[: len(numbers(version))] == numbers(version):
+        version = machine.conda_cuda
+    if component.product == "CUDA":
+        return (
+            [f"cudatoolkit={version}"]
+            if int(major) < 12
+            else [component.conda, f"cuda-version={version}"]
+        )
+    name = (
+        f"{component.conda}={known.major}"
+        if component.conda in ("cudnn", "cutensor") and known.major
+        else component.conda
+    )
+    if component is CUDNN and known.major == "9" and cudnn_limit(machine, 12):
+        name = "cudnn" + cudnn_limit(machine, 12)[0].partition("cu12")[2]
+    return [name, f"cuda-version={version}"]
 
 
 def for_libraries(
@@ -94,34 +118,89 @@ def for_libraries(
     eras: tuple[str, ...],
     asker: str,
     verb: Verb = "install",
-    then: Then = "run-again",
+    then: Then = "fix",
+    package: str = "",
 ) -> list[Fix]:
+    """`asker` is the file, and `package` the import name, that needs them."""
     files = [known for known in map(nvidia.identify, names) if known]
     if not eras and any(known.component is CUDNN and known.major == "8" for known in files):
         eras = ("11.2", "12")
-    era = machine.likely_era(eras)
-    install = Install(
-        _wheels(machine, files, era, asker), _conda_packages(files, era), verb, then=then
-    )
+    era, build = machine.likely_era(eras), machine.build(package)
+    if build and build.framework.gives_up and package in machine.process.modules:
+        then = "restart"
+    wheels = _wheels(machine, files, era, asker)
+    install = Install(wheels, _conda_packages(machine, files, era), verb, then=then)
     what = f"Install {listed(known.component.title for known in files)}"
-    if len(eras) != 1 and install.requirements:
+    if own := _own_set(machine, build, files, era) if verb == "install" and wheels else ():
+        install, what = (
+            install._replace(requirements=own),
+            f"Install the NVIDIA libraries of {package}",
+        )
+    elif len(eras) != 1 and install.requirements:
         what += f" (for {nvidia.describe((era,))})"
-    fixes = offers.fixes(machine, what, install, asker)
+    fixes = offers.fixes(machine, what, install, asker or _file_of(build))
     return fixes + _installers(files, eras, "Or install" if fixes else "Install")
+
+
+def _file_of(build: Build | None) -> str:
+    return build.files[0].path if build and build.files else ""
+
+
+def _own_set(
+    machine: Machine, build: Build | None, files: Sequence[Known], era: str
+) -> tuple[str, ...]:
+    """All that a package's own extras or pins list for this CUDA, so that one round is enough."""
+    major = numbers(era)[0]
+    for owner in machine.builds.owners(build) if build else ():
+        sets = [n for n in nvidia_needs.of(machine.packages, owner) if n.cuda in ("", str(major))]
+        covered = [component for needs in sets for component in needs.components]
+        if not any(known.component in covered for known in files):
+            continue
+        extras = sorted(needs.extra for needs in sets if needs.extra)
+        outright = [
+            str(w)
+            for needs in sets
+            if not needs.extra
+            for w in needs.wheels
+            if w.extras or not machine.packages.get(w.name)
+        ]
+        own = outright or ([f"{owner.name}[{','.join(extras)}]=={owner.version}"] if extras else [])
+        rest = [known for known in files if known.component not in covered]
+        limit = cudnn_limit(machine, major) if CUDNN in covered and not outright else ()
+        if own:
+            return (*own, *limit, *_wheels(machine, rest, era, ""))
+    return ()
 
 
 def _wheels(machine: Machine, files: Sequence[Known], era: str, asker: str) -> tuple[str, ...]:
     """Nothing, unless there is a wheel for every file."""
-    wheels = [_wheel(known, numbers(era)[0], machine.windows) for known in files]
+    major = numbers(era)[0]
+    wheels = [wheel(known, major) for known in files]
     if not all(wheels):
         return ()
     owners = machine.packages.owners(asker) if asker else []
-    return tuple(dict.fromkeys(_as_pinned(machine, wheel, owners) for wheel in wheels))
+    pinned = (_as_pinned(machine, wanted, owners) for wanted in wheels)
+    return tuple(
+        dict.fromkeys(
+            _narrowed(machine, known, wanted, major) for known, wanted in zip(files, pinned)
+        )
+    )
 
 
-def _conda_packages(files: Sequence[Known], era: str) -> tuple[str, ...]:
-    each = [_conda(known, era) for known in files]
-    return tuple(dict.fromkeys(word for words in each for word in words)) if all(each) else ()
+def _narrowed(machine: Machine, known: Known, wanted: str, major: int) -> str:
+    if wanted == f"nvidia-cudnn-cu{major}==9.*":
+        return "".join(cudnn_limit(machine, major)) or wanted
+    # These need an nvJitLink as new as themselves, and do not say so.
+    linker = machine.packages.get("nvidia-nvjitlink-cu12") if major == 12 else None
+    if linker and known.stem in ("cusparse", "cusolver", "cufft") and "==" not in wanted:
+        return f"cuda-toolkit[{known.stem}]=={dotted(numbers(linker.version)[:2])}.*"
+    return wanted
+
+
+def _conda_packages(machine: Machine, files: Sequence[Known], era: str) -> tuple[str, ...]:
+    each = [_conda(machine, known, era) for known in files]
+    words = dict.fromkeys(word for words in each for word in words) if all(each) else {}
+    return tuple(sorted(words, key=lambda word: word.startswith("cuda-version")))
 
 
 def _installers(files: Sequence[Known], eras: tuple[str, ...], verb: str) -> list[Fix]:

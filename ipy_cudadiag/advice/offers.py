@@ -2,30 +2,59 @@
 
 from __future__ import annotations
 
+import re
+
 from ..machine import Machine
-from ..model import Fix
+from ..model import Fix, Install, InstallFix
 from ..words import continuing
 from . import managers
-from .install import Install
+from .managers import Manager
 
-_THEN = {"run-again": "then run the code again", "restart": "then restart the kernel"}
+_THEN = {
+    "run-again": "then run the code again",
+    "fix": "then run the code again",
+    "restart": "then restart the kernel",
+}
+# METADATA may also name an address, and a name must not pass for an option.
+_PLAIN = re.compile(r"[A-Za-z0-9][\w.,=<>!~*+\[\]-]*", re.ASCII)
 
 
 def fixes(machine: Machine, what: str, install: Install, asker: str = "") -> list[Fix]:
     """`what` starts their sentence. The first is for the tool that installed the file `asker`."""
+    if not all(map(_PLAIN.fullmatch, (*install.requirements, *install.conda, *install.remove))):
+        return []
     able = [manager for manager in managers.available(machine) if manager.can(install)]
-    if asker and _is_condas(machine, asker):
+    if _prefers_conda(machine, asker):
         able.sort(key=lambda manager: manager.uses_pypi)
     found: list[Fix] = []
     for manager in able:
-        start = f"Or {continuing(what)}" if found else what
-        tool = "" if manager.uses_pypi else f" with {manager.name}"
+        start = f"Or {continuing(what)}" if found and not what.startswith("Or ") else what
+        tool = "" if manager.uses_pypi else " from conda-forge"
+        found.append(fix(manager, f"{start}{tool}, {_THEN[install.then]}", install))
+    if install.source and not any(manager.uses_pypi for manager in able):
+        wanted = " ".join(install.requirements)
         found.append(
-            Fix(f"{start}{tool}, {_THEN[install.then]}", "\n".join(manager.commands(install)))
+            Fix(f"{what}: add {wanted} to the project's file, with the index {install.source}")
         )
     return found
 
 
-def _is_condas(machine: Machine, path: str) -> bool:
-    installers = {owner.installer for owner in machine.packages.owners(path)}
-    return machine.disk.inside(path, machine.process.prefix) and installers <= {"conda"}
+def fix(manager: Manager, summary: str, install: Install) -> Fix:
+    lines = manager.lines(install)
+    if install.then == "fix" and manager.process.in_ipython:
+        lines.append("%cudadiag fix")
+    if not manager.program:
+        where = (
+            f"{summary}. {manager.name.split()[0]} was not found from here, so use a terminal that "
+            "has it"
+        )
+        return Fix(where, "\n".join(line.lstrip("!") for line in manager.lines(install)))
+    return InstallFix(summary, "\n".join(lines), install=install, manager=manager.name)
+
+
+def _prefers_conda(machine: Machine, asker: str) -> bool:
+    """If conda installed the file that asks; or if pip did not, and conda's CUDA is in use."""
+    installers = {owner.installer for owner in machine.packages.owners(asker)} if asker else set()
+    if not installers <= {"conda"}:
+        return False
+    return machine.disk.inside(asker, machine.process.prefix) or bool(machine.conda_cuda)

@@ -2,45 +2,124 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Sequence
 
+from ..disk import numbers
+from ..knowledge import host_builds
+from ..knowledge.framework import Offer
+from ..knowledge.frameworks import HOST
 from ..knowledge.runtimes import Runtime
 from ..machine import Machine
 from ..machine.builds import Build
+from ..machine.metadata import release, requirement, satisfies
 from ..machine.packages import Distribution
-from ..model import Fix
-from ..words import listed
-from . import offers
-from .install import Install, Then
+from ..model import Fix, Install, Then
+from ..words import continuing, dotted, listed
+from . import host, nvidia, offers, planner
+from .planner import Candidate
 
 
 def for_runtime(
     machine: Machine, runtime: Runtime, asker: str, then: Then = "run-again"
 ) -> list[Fix]:
     what = runtime.cure if runtime.pip and runtime.cure else f"Install {runtime.title}"
-    install = Install(tuple(runtime.pip.split()), tuple(runtime.conda.split()), then=then)
+    install = Install(
+        tuple(runtime.pip.split()),
+        tuple(runtime.conda.split()),
+        then="fix" if then == "run-again" else then,
+    )
     if runtime.needed_by:  # the cure replaces that package, whose files are loaded
-        return offers.fixes(machine, what, install._replace(then="restart"), asker)
+        return host.other_release(machine, runtime.pip.partition("==")[2], what)
     fixes = offers.fixes(machine, what, install, asker)
     return [*fixes, Fix(runtime.cure)] if runtime.cure else fixes
+
+
+def gpu_build(machine: Machine, build: Build, start: str = "Install") -> list[Fix]:
+    """A CUDA build of a package that suits this machine, in place of the one installed."""
+    framework = build.framework
+    if build.module == HOST.module or (build.module in host_builds.COMPANIONS and machine.host):
+        fixes = host.cuda_build(machine)
+        return fixes if start == "Install" else [_as_another_way(fix) for fix in fixes]
+    in_use = [numbers(cuda)[0] for cuda in machine.cuda_in_use()[:1]]
+    offered = sorted(framework.builds, key=lambda offer: [numbers(offer.cuda)[0]] != in_use)
+    candidates = [
+        _candidate(offer) for offer in offered if not (build.gpu and _is_installed(offer, build))
+    ]
+    fitting = planner.fitting(machine, candidates)
+    # The installed version stays, if a build of it fits.
+    fitting.sort(
+        key=lambda found: not satisfies(build.version, requirement(found.requirement).specifier)
+    )
+    if not fitting:
+        return [Fix(planner.clash(machine, candidates, build.module))] if candidates else []
+    return _switch(
+        machine, build, fitting[0], f"{start} its build for CUDA {dotted(fitting[0].cuda)}"
+    )
 
 
 def other_build(
     machine: Machine, build: Build | None, cuda: Sequence[str], cudnn: str = ""
 ) -> list[Fix]:
-    """The build of a package that suits the CUDA or cuDNN that is installed."""
-    if not build or not (cuda or cudnn):
+    """The build of a package for a CUDA or cuDNN that is installed, if that can run here."""
+    if not build:
         return []
-    product, builds, versions = "CUDA", build.framework.builds, cuda
-    if cudnn:
-        product, builds, versions = "cuDNN", build.framework.cudnn_builds, [cudnn]
-    for key in (key for version in versions for key in (version, version.partition(".")[0])):
-        if key in builds:
-            remove = () if builds[key].startswith(build.name) else (build.name,)
-            install = Install((builds[key],), remove=remove, then="restart")
-            return offers.fixes(machine, f"Or switch to the build for {product} {key}", install)
-    target = listed(f"{product} {version}" for version in versions)
-    return [Fix(f"Or use a build of {build.framework.module} for {target}, if there is one.")]
+    majors = {numbers(version)[0] for version in cuda if numbers(version)}
+    wanted = [
+        _candidate(offer)
+        for offer in build.framework.builds
+        if (offer.cudnn == cudnn if cudnn else numbers(offer.cuda)[0] in majors)
+    ]
+    for found in planner.fitting(machine, wanted)[:1]:
+        target = f"cuDNN {cudnn}" if cudnn else f"CUDA {dotted(found.cuda)}"
+        return _switch(machine, build, found, f"Or switch to the build for {target}")
+    usable = [f"CUDA {v}" for v in cuda if numbers(v) and machine.can_run(numbers(v))]
+    if build.framework.builds or not (usable or cudnn):
+        return []
+    return [
+        Fix(
+            f"Or use a build of {build.module} for {listed(usable) or f'cuDNN {cudnn}'}, if there "
+            "is one."
+        )
+    ]
+
+
+def _as_another_way(fix: Fix) -> Fix:
+    is_advice = fix.summary.startswith("Install")
+    return replace(fix, summary=f"Or {continuing(fix.summary)}") if is_advice else fix
+
+
+def _candidate(offer: Offer) -> Candidate:
+    return Candidate(offer.requirement, numbers(offer.cuda), offer.pythons, offer.systems)
+
+
+def _is_installed(offer: Offer, build: Build) -> bool:
+    return numbers(offer.cuda)[:1] == numbers(build.cuda)[:1]
+
+
+def _switch(machine: Machine, build: Build, to: Candidate, what: str) -> list[Fix]:
+    wanted = requirement(to.requirement)
+    if wanted.specifier and satisfies(build.version, wanted.specifier):
+        same = (
+            build.version
+            if wanted.name == build.name
+            else f"{dotted(release(build.version)[:2])}.*"
+        )
+        wanted = wanted._replace(specifier=f"=={same}")
+    flavours = [found.name for found in machine.packages.providers(build.folder)]
+    remove = tuple(
+        name for name in flavours if name != wanted.name and name in build.framework.flavours
+    )
+    requirements = (
+        str(wanted),
+        *(nvidia.cudnn_limit(machine, to.cuda[0]) if wanted.extras else ()),
+    )
+    by_conda = (
+        build.framework.conda and build.distribution and build.distribution.installer == "conda"
+    )
+    conda = (build.framework.conda, f"cuda-version={to.cuda[0]}") if by_conda else ()
+    install = Install(requirements, conda, remove=remove, then="restart")
+    return offers.fixes(machine, what, install, build.files[0].path if build.files else "")
 
 
 def reinstall(machine: Machine, path: str) -> list[Fix]:
@@ -52,8 +131,23 @@ def reinstall(machine: Machine, path: str) -> list[Fix]:
 
 def reinstall_distribution(machine: Machine, owner: Distribution) -> list[Fix]:
     if owner.installer == "conda":
-        return [Fix(f"Reinstall {owner.name} with conda, then restart the kernel.")]
-    if "+" in owner.version:  # such builds are not on PyPI
+        conda = (f"{owner.name}={owner.version}",) if owner.name in machine.conda else ()
+        fixes = offers.fixes(
+            machine,
+            f"Reinstall {owner.name}",
+            Install(conda=conda, verb="reinstall", then="restart"),
+        )
+        return fixes or [Fix(f"Reinstall {owner.name} with conda, then restart the kernel.")]
+    tag = owner.version.partition("+")[2]
+    if tag and host.is_on_its_index(owner.name):
+        install = Install(
+            (f"{owner.name}=={owner.version}",),
+            verb="reinstall",
+            then="restart",
+            source=host.index(machine, tag),
+        )
+        return offers.fixes(machine, f"Reinstall {owner.name}", install)
+    if tag:  # such builds are not on PyPI
         return [Fix(f"Reinstall {owner.name} {owner.version} from where you first got it.")]
     install = Install((owner.pin,), verb="reinstall", then="restart")
     return offers.fixes(machine, f"Reinstall {owner.name}", install)

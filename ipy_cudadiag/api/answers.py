@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from typing import BinaryIO, Callable
 
 from .. import limits
@@ -66,16 +68,30 @@ def of_evidence(
     from ..rules.questions import failure
 
     cures = set() if offered is None else offered
+    then: list[object] = []  # what was installed when an install was first advised
 
     def examine(machine: Machine) -> Diagnosis:
-        fixed = not cures.isdisjoint(machine.process.fixed)
+        fixed = not cures.isdisjoint(machine.process.fixed) or bool(
+            then and then[0] != _installed(machine)
+        )
         found = failure.diagnose(machine, evidence._replace(since_fixed=fixed)) or Diagnosis()
         errors = [finding for finding in found.findings if finding.severity == "error"]
         cures.update(tuple(step) for fix in step_fixes(errors) for step in fix.steps)
+        if found.installs and not then:
+            then.append(_installed(machine))
         return found
 
     answer = ask(examine, machine, evidence)
     return answer if answer.diagnosis.findings or answer.diagnosis.all_clear else None
+
+
+def _installed(machine: Machine) -> object:
+    """A folder's time changes when a package is installed, even in the same version."""
+    stamps = []
+    for distribution in machine.packages.distributions:
+        with suppress(OSError):
+            stamps.append((distribution.info, os.stat(distribution.info).st_mtime_ns))
+    return stamps, machine.conda
 
 
 def not_understood(evidence: Evidence) -> Answer:

@@ -6,6 +6,7 @@ import ctypes
 import os
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from typing import NamedTuple
 
 from .. import binaries
@@ -44,7 +45,7 @@ def apply(fix: StepFix) -> Applied:
         for step in fix.steps:
             try:
                 _perform(step, reverts)
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, ImportError) as error:
                 raise FixError(f"The fix failed at {step.value}: {error}") from None
         _drop_leftovers(fix.purge)
         return Applied(fix, reverts.pop_all())
@@ -54,7 +55,7 @@ def undo(applied: Applied) -> str:
     """Returns what to tell the user."""
     applied.reverts.close()
     actions = {step.action for step in applied.fix.steps}
-    if actions & {"preload", "share"}:
+    if not applied.fix.can_be_undone:
         return "A preloaded library cannot be unloaded: it stays until you restart the kernel."
     if "add-folder" in actions:
         return "Undone. Libraries that have loaded meanwhile stay until you restart the kernel."
@@ -73,6 +74,8 @@ def _perform(step: Step, reverts: ExitStack) -> None:
         ctypes.CDLL(step.value)
     elif step.action == "share":
         ctypes.CDLL(step.value, ctypes.RTLD_GLOBAL)
+    elif step.action == "import":
+        import_module(step.value)
     elif step.action == "set":
         previous = os.environ.get(step.name)
         _set(step.name, step.value or None)

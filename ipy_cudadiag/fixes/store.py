@@ -12,7 +12,7 @@ from typing import Any, Iterator, NamedTuple, Sequence
 from .. import config, disk
 from ..advice import code
 from ..evidence import decoding
-from ..knowledge.frameworks import AS_HOST
+from ..knowledge.frameworks import AS_HOST, HOST
 from ..machine import Machine
 from ..machine.packages import NATIVE
 from ..model import FixError, Step, StepFix
@@ -67,7 +67,7 @@ def _step(stored: Any) -> Step:
         raise ValueError
     if action == _CACHED_TOOLKIT:
         return Step("set-attribute", value, AS_HOST.cached_toolkit)
-    if action not in _ACTIONS:
+    if action not in _ACTIONS and (action, value) != ("import", HOST.module):
         raise ValueError
     return Step(action, value, name)
 

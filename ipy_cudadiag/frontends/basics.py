@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 WORDS = (
     "import", "from", "run", "check", "explain", "env", "build",
-    "fix", "undo", "remember", "forget", "fixes",
+    "fix", "install", "undo", "remember", "forget", "fixes",
 )  # fmt: skip
 
 

@@ -41,6 +41,11 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("env", help="show what is installed")
     build = commands.add_parser("build", help="say whether CUDA extensions can compile")
     build.add_argument("--try", dest="try_compile", action="store_true", help="compile a test file")
+    install = commands.add_parser("install", help="run the install that cures a target")
+    install.add_argument(
+        "--yes", action="store_true", help="do not ask; without it, a terminal asks"
+    )
+    install.add_argument("target", help="as for check")
     commands.add_parser("fixes", help="list the fixes remembered for this environment")
     forget = commands.add_parser("forget", help="drop them all, or one")
     forget.add_argument("number", nargs="?", help="its number in the list")
@@ -120,8 +125,12 @@ def _ask(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bo
                 return answers.of_text(file)
         except OSError as error:
             parser.error(f"{options.file!r} cannot be read: {error.strerror}")
-    if options.command == "check" and not options.target.strip():
+    if options.command in ("check", "install") and not options.target.strip():
         parser.error("the target is empty")
+    if options.command == "install":
+        from .cli_install import install
+
+        return install(options.target, options.yes, sys.stderr if quiet else sys.stdout)
     with progress(
         "compiling a test file" if getattr(options, "try_compile", False) else "checking",
         sys.stderr,

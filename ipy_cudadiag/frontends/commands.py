@@ -23,7 +23,12 @@ from .session import Session
 from .story import Story
 from .watched import Watched
 
-_CHANGES = {"fix": fixing.fix, "remember": fixing.remember, "forget": fixing.forget}
+_CHANGES = {
+    "fix": fixing.fix,
+    "install": fixing.install,
+    "remember": fixing.remember,
+    "forget": fixing.forget,
+}
 
 
 def run(session: Session, line: str, cell: str | None) -> Any:

@@ -63,6 +63,7 @@ class CudaDiag(Magics):
         %cudadiag env               Whether each package can use the GPU; what is installed
         %cudadiag build [--try]     Whether a CUDA extension can compile; --try compiles one
         %cudadiag fix [N]           Apply the last report's recommended fix, or its Nth
+        %cudadiag install [--yes]   Show what the last report's install would change; run it
         %cudadiag undo              Revert the latest fix
         %cudadiag remember          Keep the applied fixes for this Python environment
         %cudadiag fixes             List the remembered fixes
@@ -101,6 +102,7 @@ def _complete(shell: Any, event: Any) -> list[str]:
             "": [word for word in WORDS if word != "explain"],
             "run": ["--fix"],
             "build": ["--try"],
+            "install": ["--yes"],
         }
     words = [word for word in options.get(" ".join(before), ()) if word.startswith(event.symbol)]
     if not words:

@@ -7,11 +7,16 @@ from IPython.core.error import UsageError
 from ..api import changes
 from ..api.state import STATE
 from ..model import StepFix
+from ..views import install as install_view
 from ..views import text
+from ..views.bundles import WAY_BACK
 from ..views.common import plain
+from . import rerun
 from .progress import progress
 from .session import Session
 from .story import Story
+
+_NO_REPORT = "There is no report yet. Run the code that fails, or %cudadiag check NAME."
 
 
 def fix(session: Session, which: str) -> None:
@@ -31,6 +36,48 @@ def fix(session: Session, which: str) -> None:
         print(f"Still wrong: {plain(story.now.findings[0].summary)}")
 
 
+def install(session: Session, option: str) -> None:
+    if option not in ("", "--yes"):
+        raise UsageError(
+            f"%cudadiag install takes only --yes, not {option!r}. It acts on the last report."
+        )
+    if not STATE.last_answer:
+        raise UsageError(_NO_REPORT)
+    story = session.latest(STATE.last_answer)
+    seen = story.preview
+    try:
+        with progress("asking what it would change"):
+            story.plan_install(lambda line: None)
+        assert story.preview
+        print(install_view.as_text(story.preview))
+        if seen and seen.changes != story.preview.changes:
+            print("\nThat is not what it would have done before, so look again first.")
+        elif option and story.preview.changes:
+            _carry_out(session, story)
+        elif story.preview.changes:
+            print("\nNothing has changed yet. To go ahead, run: %cudadiag install --yes")
+    finally:
+        story.make_latest()
+        story.on_change()
+
+
+def _carry_out(session: Session, story: Story) -> None:
+    try:
+        can_run = story.install(lambda line: print(plain(line), flush=True))
+        print(f"\n{plain(story.message)}")
+    finally:
+        if story.way_back:
+            print(f"{WAY_BACK}\n{story.way_back}")
+    for fix in story.applied[-1:]:
+        print(text.described(fix, "Applied: "))
+    if can_run and rerun.is_possible(session.shell, story.source):
+        print("Running the cell again.")
+        session.run_again(story)
+        print(story.message)
+    elif not story.needs_restart:
+        print(text.verdict(story.now._replace(applied=(), earlier=()), magics=True))
+
+
 def _tagged(session: Session, tag: str) -> tuple[Story, StepFix]:
     for story in session.stories:
         if found := story.offered(tag):
@@ -43,10 +90,11 @@ def _tagged(session: Session, tag: str) -> tuple[Story, StepFix]:
 def _numbered(session: Session, number: str) -> tuple[Story, StepFix | None]:
     """In the last report. Without a number, its recommended fix."""
     if not STATE.last_answer:
-        raise UsageError(
-            "There is no report yet. Run the code that fails, or %cudadiag check NAME."
-        )
+        raise UsageError(_NO_REPORT)
     story, shown = session.latest(STATE.last_answer), STATE.last_answer.diagnosis
+    if shown.installs and not shown.live_fixes:  # the user may have run its command since
+        story.refresh()
+        shown = story.now
     fixes = {str(index): found for index, found in enumerate(shown.live_fixes, 1)}
     if shown.ok and not fixes:
         return story, None

@@ -120,7 +120,7 @@ class Session:
         if self._collected is not None:
             self._collected.append(story)
         else:
-            run_again = self._run_again if self._settings.widgets else None
+            run_again = self.run_again if self._settings.widgets else None
             self._keep(story, showing.report(self.shell, story, run_again))
 
     def _keep(self, story: Story, close: Callable[[], None]) -> None:
@@ -129,7 +129,7 @@ class Session:
         if len(self._shown) > _OPEN_REPORTS:
             self._shown.popleft()[1]()
 
-    def _run_again(self, story: Story) -> None:
+    def run_again(self, story: Story) -> None:
         """What the hook finds in the re-run goes into this story, and not into a new report."""
         from . import rerun
 

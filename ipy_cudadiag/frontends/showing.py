@@ -41,9 +41,10 @@ def report(
         return lambda: None
     # The cause is an output of its own. It shows sooner, and no click changes it.
     display(bundles.verdict(story.first.diagnosis), raw=True)
+    first = story.first.diagnosis
     name, panel = f"cudadiag-{os.urandom(6).hex()}", None
     with suppress(ImportError):  # a broken environment may have a broken ipywidgets
-        if run_again and (story.first.diagnosis.live_fixes or story.to_remember):
+        if run_again and (first.live_fixes or first.installs or story.to_remember):
             from .widget import Panel
 
             panel = Panel(shell, story, run_again, name)

@@ -6,7 +6,7 @@ from typing import Callable
 
 from ..api import changes
 from ..api.state import STATE, Answer
-from ..model import Diagnosis, StepFix, step_fixes
+from ..model import Diagnosis, FixError, Preview, StepFix, step_fixes
 from ..views.bundles import History
 
 
@@ -20,6 +20,9 @@ class Story:
         self.applied: list[StepFix] = []
         self.message = ""
         self.output = ""
+        self.preview: Preview | None = None  # of an install that waits for the user's word
+        self.way_back = ""  # the commands that undo an install
+        self.needs_restart = False
         self.on_change: Callable[[], None] = lambda: None
 
     @property
@@ -32,7 +35,7 @@ class Story:
 
     @property
     def history(self) -> History:
-        return History(self.first.diagnosis, self.now, self.message, self.output)
+        return History(self.first.diagnosis, self.now, self.message, self.output, self.way_back)
 
     @property
     def to_remember(self) -> list[StepFix]:
@@ -75,6 +78,45 @@ class Story:
         else:
             self.message = "Things have changed since that fix was offered, so it was not applied."
         return current is not None
+
+    def plan_install(self, show: Callable[[str], None]) -> None:
+        from ..api import installing
+
+        self.refresh()
+        self.preview = installing.preview(self.now, show)
+
+    def install(self, show: Callable[[str], None]) -> bool:
+        """Carries out the preview, and the live fix that the new files need.
+
+        Returns whether the code that failed can now run again.
+        """
+        from ..api import installing
+        from ..views.install import done
+
+        agreed, self.preview = self.preview, None
+        self.refresh()
+        if not agreed or installing.planned(self.now) != agreed.fix:
+            raise FixError(
+                "Things have changed since that plan was made, so nothing was installed."
+            )
+        outcome = installing.carry_out(agreed, show)
+        self.way_back = outcome.way_back
+        self.refresh()
+        if outcome.trouble:
+            raise FixError(
+                outcome.trouble if outcome.changes else f"{outcome.trouble} Nothing was changed."
+            )
+        fix = self.now.recommended if not self.now.ok else None
+        self.needs_restart = outcome.needs_restart or bool(fix and fix.restart)
+        if fix and not self.needs_restart:
+            self.apply(fix)
+        step = (
+            "Restart the kernel, since it still holds the old state; then run your code again."
+            if self.needs_restart
+            else ""
+        )
+        self.message = f"{done(outcome.changes)} {step}".strip()
+        return self.now.ok and not self.needs_restart
 
     def undo(self, fix: StepFix) -> None:
         self.message, self.output = changes.take_back(fix), ""

@@ -10,6 +10,7 @@ import ipywidgets as widgets
 from ..api import changes
 from ..model import FixError, StepFix
 from ..views import bundles, html
+from ..views import install as install_view
 from . import rerun
 from .story import Story
 
@@ -79,6 +80,8 @@ class Panel:
         self._draw_buttons()
         self._draw_other_fixes()
         self._code.value = self._what_a_rerun_runs() if self._offers_a_rerun else ""
+        if self._story.preview:
+            self._code.value = install_view.as_html(self._story.preview)
         self._progress.value = bundles.progress(history)
         self._tables.value = html.frame(html.tables(history.now))
         details = html.details(history.first, history.now)
@@ -100,10 +103,10 @@ class Panel:
         actions = self._main_actions()
         if any(actions) and not self._buttons:
             self._bar.children = self._buttons = [self._button() for _ in actions]
-        first = next(filter(None, actions[:2]), None)
+        first = next(filter(None, actions[:3]), None)
         for button, action in zip(self._buttons, actions):
             self._label(button, action)
-            button.button_style = "primary" if action is first and self._fix else ""
+            button.button_style = "primary" if action is first and (self._fix or actions[0]) else ""
 
     @property
     def _fix(self) -> StepFix | None:
@@ -115,7 +118,7 @@ class Panel:
     @property
     def _offers_a_rerun(self) -> bool:
         story = self._story
-        needs_restart = any(fix.restart for fix in story.to_remember)
+        needs_restart = story.needs_restart or any(fix.restart for fix in story.to_remember)
         return (
             self._can_rerun and not needs_restart and bool(self._fix or story.history.has_changed)
         )
@@ -130,7 +133,16 @@ class Panel:
         keep = Action("Remember", "Apply this fix whenever the extension is loaded", story.remember)
         if all(map(changes.is_remembered, story.to_remember)):
             keep = Action("Forget", "Stop applying this fix after a restart", story.forget)
+        if story.preview:
+            go = Action("Install now", "Make the changes that are listed", self._install)
+            cancel = Action("Cancel", "Change nothing", partial(setattr, story, "preview", None))
+            return [go if story.preview.changes else None, None, cancel, None, None]
+        plan = Action(
+            "Install…", "Show what it would change; nothing changes yet", self._plan_install
+        )
+        can_install = story.now.installs and not fix and not story.needs_restart
         return [
+            plan if can_install else None,
             again if self._offers_a_rerun else None,
             Action("Apply", fix.code, partial(story.apply, fix)) if fix else None,
             Action("Undo", "Revert this fix", partial(story.undo, undoable[-1]))
@@ -187,6 +199,32 @@ class Panel:
             self._output.outputs = ()
         story.make_latest()
         story.on_change()
+
+    def _report_progress(self, line: str) -> None:
+        if line.strip():
+            self._progress.value = html.frame(
+                f"<b>{html.safe(self._story.message)}</b>{html.pre([line[:200]])}"
+            )
+
+    def _busy(self, message: str) -> None:
+        self._story.message = f"{message} To stop, interrupt the kernel."
+        self._progress.value = bundles.progress(self._story.history)
+        for button in self._buttons:
+            self._label(button, None)
+        self._actions.clear()
+
+    def _plan_install(self) -> None:
+        self._busy("Asking the package manager what it would change…")
+        self._story.plan_install(self._report_progress)
+        self._story.message = ""
+
+    def _install(self) -> None:
+        self._busy("Installing…")
+        self._code.value = ""
+        if self._story.install(self._report_progress) and self._can_rerun:
+            installed = self._story.message
+            self._rerun()
+            self._story.message = f"{installed} {self._story.message}"
 
     def _apply_and_rerun(self, fix: StepFix) -> None:
         # Unless another fix is now called for, the re-run shows whether anything is left.

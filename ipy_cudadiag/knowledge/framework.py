@@ -43,6 +43,16 @@ class RunTimeLoad(NamedTuple):
     usual: tuple[str, ...] = ()  # the stems to expect if it has no such string
 
 
+class Offer(NamedTuple):
+    """A GPU build that can be installed."""
+
+    cuda: str  # "11" covers 11.x
+    requirement: str
+    cudnn: str = ""
+    pythons: tuple[int, int] = (8, 99)  # the minor versions of Python 3 that it has wheels for
+    systems: tuple[str, ...] = ("linux", "windows")
+
+
 class Host(NamedTuple):
     """What is special about the framework that compiled extensions are built against."""
 
@@ -71,9 +81,8 @@ class Framework(NamedTuple):
     gives_up: bool = False  # after one of those loads has failed, it never tries again
     has_ptx: bool = False  # the driver can compile it for a newer GPU
     plug_ins: str = ""  # a pattern for other packages that hold its GPU support
-    # Its builds: a requirement for each CUDA version ("11" covers 11.x), and each cuDNN major.
-    builds: Mapping[str, str] = {}
-    cudnn_builds: Mapping[str, str] = {}
+    builds: tuple[Offer, ...] = ()  # the one to prefer first
+    conda: str = ""  # conda-forge's name for its GPU build
     gpu_advice: str = ""
     # Its distributions, if several install the same files. Each has all that those after it have.
     flavours: tuple[str, ...] = ()

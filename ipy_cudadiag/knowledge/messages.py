@@ -133,6 +133,12 @@ LOAD_MESSAGES = (
         r"dlopen\((?P<name>[^\n]{1,600}?\.(?:so|dylib)), \w+\): [Ss]ymbol not found[^\n]*",
         outcome="symbol",
     ),
+    # The shape that many programs' own messages share
+    LoadMessage(
+        " load",
+        r"(?i:could ?n[o']t|cannot|can't|failed to|unable to) load:? ['\"`]?(?=(?:lib)?(?:cu"
+        rf"|nv)){FILE}",
+    ),
     # ldd, and those who list a library's needs in the same way
     LoadMessage("> not found", rf"{FILE} [=-]> not found"),
     # PyInstaller

@@ -4,9 +4,9 @@ import re
 
 # The last part of a module's name, or all of it.
 COMPILED = (
-    r"_C(?:_\w+)?|_ext|_backend|csrc|\w+_C|\w*_(?:cuda|CUDA|cpp|kernels?|ext)(?:_\w+)?"
+    r"_C(?:_\w+)?|_ext|_backend|csrc|\w+_C|\w*_(?:cuda|CUDA|cpu|cpp|kernels?|ext)(?:_\w+)?"
     r"|_?\w*pywrap\w+|_\w*(?:swig|pybind)\w+|\w+[a-z](?:Cuda|CUDA)"
-    r"|MultiScaleDeformableAttention|_?gridencoder|_?raymarching\w*|_pointnet2|amp_C|pointnet2\w*|_?shencoder|_?freqencoder|chamfer\w*|_rasterizer\w*|custom_rasterizer\w*|DCN\w*|_dcn\w*|lib[a-z_]+|\w+_ops|cuda_\w+|_core_ext"
+    r"|MultiScaleDeformableAttention|_?gridencoder|_?raymarching\w*|_pointnet2|amp_C|pointnet2\w*|_?shencoder|_?freqencoder|chamfer\w*|_rasterizer\w*|custom_rasterizer\w*|DCN\w*|_dcn\w*|lib[a-z_]+|\w+_ops|cuda_\w+|_core_ext|swig\w+"
 )
 # Packages that consist of CUDA code, and that pip often cannot install without building them.
 CUDA_EXTENSIONS = (

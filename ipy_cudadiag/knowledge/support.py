@@ -82,6 +82,11 @@ def gpu_range(cuda: Version) -> tuple[Version, int] | None:
     return _row(_GPUS, cuda)
 
 
+def serves(cuda: Version, capability: Version) -> bool:
+    oldest, newest = gpu_range(cuda) or (capability, capability[0])
+    return oldest <= capability and capability[0] <= newest
+
+
 def first_cuda_for(capability: Version) -> Version | None:
     return next((cuda for cuda, (_, newest) in _GPUS.items() if newest >= capability[0]), None)
 

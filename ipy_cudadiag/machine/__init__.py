@@ -12,7 +12,7 @@ from typing import Iterable
 from .. import loaders
 from ..binaries import Binary
 from ..disk import Disk, numbers
-from ..knowledge import nvidia
+from ..knowledge import nvidia, support
 from ..knowledge.frameworks import AS_HOST, HOST
 from ..loaders.process import Process
 from ..model import Place, Step
@@ -79,17 +79,46 @@ class Machine:
         providers = self.packages.providers(folder) if folder else []
         return builds.in_names(*(f"{found.name} {found.version}" for found in providers))
 
-    def likely_era(self, eras: tuple[str, ...]) -> str:
-        """Where the names allow several CUDA versions, the one that the machine has."""
-        installed = [build.cuda for build in self.gpu_builds()]
+    @cached_property
+    def conda(self) -> dict[str, str]:
+        """The version of each conda package in this environment."""
+        records = self.disk.listing(os.path.join(self.process.prefix, "conda-meta")).values()
+        found = (re.fullmatch(r"(.+)-([^-]+)-[^-]+\.json", name) for name in sorted(records))
+        return {match[1]: match[2] for match in found if match}
+
+    @property
+    def conda_cuda(self) -> str:
+        version = self.conda.get("cuda-version") or self.conda.get("cudatoolkit", "")
+        return builds.dotted(version) if version else ""
+
+    def cuda_in_use(self) -> list[str]:
+        """The CUDA versions that this environment has, and then the machine; the surest first."""
+        found = [self.conda_cuda, *(build.cuda for build in self.gpu_builds())]
         if bindings := self.packages.get("cuda-bindings"):  # numbered as the CUDA that it is for
-            installed.append(bindings.version)
-        runtimes_here = self.copies.other_versions("cudart64_0.dll")
-        installed += [self.cuda_of(copy.path) for copy in runtimes_here]
-        installed += [toolkit.version for toolkit in self.installs.toolkits]
+            found.append(bindings.version)
+        runtimes = [copy.path for copy in self.copies.other_versions("cudart64_0.dll")]
+        runtimes.sort(key=lambda path: not self.packages.package_of(path))
+        found += map(self.cuda_of, runtimes)
+        return list(
+            filter(None, [*found, *(toolkit.version for toolkit in self.installs.toolkits)])
+        )
+
+    def likely_era(self, eras: tuple[str, ...]) -> str:
+        """Where the names allow several CUDA versions: one that can run, and that is in use."""
         choices = eras or nvidia.ERAS
-        preferred = [*(nvidia.era_of(version) for version in installed if version), "12"]
+        if choices[1:]:
+            choices = tuple(era for era in choices if self.can_run(numbers(era))) or choices
+        preferred = [*map(nvidia.era_of, self.cuda_in_use()), "12"]
         return next((era for era in preferred if era in choices), choices[-1])
+
+    def can_run(self, cuda: tuple[int, ...]) -> bool:
+        """As far as is known, by the driver and the GPU."""
+        return self.driver_runs(cuda) and all(
+            support.serves(cuda, gpu.capability) for gpu in self.driver.gpus[:1]
+        )
+
+    def driver_runs(self, cuda: tuple[int, ...]) -> bool:
+        return not self.driver.cuda or support.driver_runs(self.driver.cuda, cuda)
 
     def is_part_of_windows(self, path: str) -> bool:
         folder = getattr(self.process, "windows_folder", "")

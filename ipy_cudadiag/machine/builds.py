@@ -141,6 +141,9 @@ class Builds:
     def plug_ins(self, framework: Framework, folder: str) -> list[str]:
         return self._disk.glob_each(os.path.dirname(folder), framework.plug_ins)
 
+    def owners(self, build: Build) -> list[Distribution]:
+        return self._owners(build.framework, build.folder)
+
     def _owners(self, framework: Framework, folder: str) -> list[Distribution]:
         """The distributions of a package and of its plug-ins, with those that the plug-ins pin."""
         packages = self._packages

@@ -8,6 +8,7 @@ from ..model import Diagnosis
 from . import html, text
 
 _BUTTONS = "The buttons work only in the kernel that made this report. Run the cell again for them."
+WAY_BACK = "To go back to the versions that were replaced:"
 
 
 class History(NamedTuple):
@@ -17,6 +18,7 @@ class History(NamedTuple):
     now: Diagnosis
     message: str = ""  # the result of the latest action
     output: str = ""  # what the latest re-run printed
+    way_back: str = ""  # the commands that undo an install
 
     @property
     def has_changed(self) -> bool:
@@ -30,7 +32,9 @@ def verdict(diagnosis: Diagnosis) -> dict[str, str]:
 def progress(history: History) -> str:
     """The fixes that were applied, the verdict now, and the result of the latest action."""
     now = html.verdict(history.now) if history.has_changed else ""
-    return now + (html.frame(f"<b>{html.safe(history.message)}</b>") if history.message else "")
+    now += html.frame(f"<b>{html.safe(history.message)}</b>") if history.message else ""
+    lines = history.way_back.split("\n")
+    return now + (html.frame(WAY_BACK + html.copyable(lines)) if history.way_back else "")
 
 
 def record(history: History, css_class: str = "", had_buttons: bool = False) -> dict[str, str]:
@@ -42,6 +46,7 @@ def record(history: History, css_class: str = "", had_buttons: bool = False) -> 
         text.evidence(history.first),
         text.verdict(history.now._replace(earlier=()), True) if history.has_changed else "",
         history.message,
+        history.way_back and f"{WAY_BACK}\n{history.way_back}",
         history.output,
     ]
     return {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from typing import Sequence
 
-from ..model import HEALTHY, Diagnosis, Finding, Fix, GpuUse, Library, StepFix
+from ..model import HEALTHY, Diagnosis, Finding, Fix, GpuUse, InstallFix, Library, StepFix
 from ..words import continuing
 
 _LABELS = {"error": "Problem", "warning": "Warning", "note": "Note"}
@@ -52,6 +52,8 @@ def gpu_uses(diagnosis: Diagnosis) -> Sequence[GpuUse]:
 
 def how_to_apply(fix: Fix) -> str:
     """The magic that applies this live fix, whichever report is the latest; else ""."""
+    if isinstance(fix, InstallFix):
+        return "%cudadiag install"
     if not isinstance(fix, StepFix) or not fix.live:
         return ""
     return f"%cudadiag {'remember' if fix.restart else 'fix'} {fix.tag}"

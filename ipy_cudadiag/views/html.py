@@ -65,7 +65,7 @@ def _fix(fix: Fix, first: bool) -> str:
     label = "<b>Fix:</b> " if first else ""
     body = f'<div style="margin-top:6px">{label}{safe(common.title(fix, first))}</div>'
     body += copyable(common.code_lines(fix)) if fix.code else ""
-    if magic := common.how_to_apply(fix):
+    if (first or fix.live) and (magic := common.how_to_apply(fix)):
         body += faint(f"No button? Paste that into a cell, or run <code>{magic}</code>")
     return body
 

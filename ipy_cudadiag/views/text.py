@@ -42,7 +42,7 @@ def verdict(diagnosis: Diagnosis, magics: bool) -> str:
 def _fix(fix: Fix, first: bool, magics: bool) -> Iterator[str]:
     yield f"  {'Fix: ' if first else ''}{plain(common.title(fix, first))}"
     yield from (f"    {line}" for line in common.code_lines(fix))
-    if magics and (magic := common.how_to_apply(fix)):
+    if magics and (first or fix.live) and (magic := common.how_to_apply(fix)):
         yield f"  Paste that, or run: {magic}"
 
 

@@ -70,12 +70,15 @@ class Kernel:
         cell.status = reply["content"]["status"]
         return cell
 
-    def click(self, label):
+    def click(self, label, interrupt_after=None):
         """Click the newest button with this label."""
         comm = [comm for comm, text in self.buttons.items() if text == label][-1]
         data = {"method": "custom", "content": {"event": "click"}}
         message = self.client.session.msg("comm_msg", {"comm_id": comm, "data": data})
         self.client.shell_channel.send(message)
+        if interrupt_after:
+            time.sleep(interrupt_after)
+            self.manager.interrupt_kernel()
         return self.collect(message["header"]["msg_id"])
 
     def collect(self, request):

@@ -1,7 +1,7 @@
 """CTranslate2, the engine of faster-whisper."""
 
 from .. import likely
-from ..framework import ENDING, Entry, Framework, RunTimeLoad
+from ..framework import ENDING, Entry, Framework, Offer, RunTimeLoad
 from ..likely import Usual
 from ..messages import FILE, LoadMessage
 
@@ -17,8 +17,11 @@ FRAMEWORK = Framework(
     bundled=("",),
     toolkit=("bin",),
     has_ptx=True,
-    builds={"11": "ctranslate2==3.24.0"},
-    cudnn_builds={"8": "ctranslate2==4.4.0"},
+    builds=(
+        Offer("12", "ctranslate2>=4.5", "9", (9, 99)),
+        Offer("12", "ctranslate2==4.4.0", "8", (8, 12)),
+        Offer("11", "ctranslate2==3.24.0", "8", (8, 12)),
+    ),
     load_messages=(
         LoadMessage(
             "is not found or cannot be loaded", rf"Library {FILE} is not found or cannot be loaded"

@@ -1,7 +1,7 @@
 """CuPy."""
 
 from .. import likely
-from ..framework import Framework
+from ..framework import Framework, Offer
 from ..likely import Usual
 from ..messages import Complaint, Message
 
@@ -12,7 +12,12 @@ FRAMEWORK = Framework(
     flavours=("cupy-cuda13x", "cupy-cuda12x", "cupy-cuda11x", "cupy"),
     toolkit=("bin", "bin/x64"),
     has_ptx=True,
-    builds={"11": "cupy-cuda11x", "12": "cupy-cuda12x", "13": "cupy-cuda13x"},
+    builds=(
+        Offer("12", "cupy-cuda12x"),
+        Offer("13", "cupy-cuda13x", pythons=(9, 99)),
+        Offer("11", "cupy-cuda11x", pythons=(8, 13)),
+    ),
+    gives_up=True,
     messages=(
         Message("multiple CuPy packages are installed", means=Complaint.TWO_FLAVOURS),
         Message(

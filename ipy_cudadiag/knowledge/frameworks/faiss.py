@@ -1,15 +1,27 @@
 """Faiss."""
 
 from .. import likely
-from ..framework import Framework
+from ..framework import Framework, Offer
 from ..likely import Usual
+from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
     module="faiss",
     support="cpu-build",
+    messages=(
+        Message(
+            "No module named",
+            r"No module named \W?(?:faiss\.)?_?swigfaiss_gpu",
+            means=Complaint.CPU_ONLY,
+        ),
+    ),
     distribution="faiss-cpu",
     flavours=("faiss-gpu-cu12", "faiss-gpu-cu11", "faiss-gpu", "faiss-cpu"),
-    builds={"11": "faiss-gpu-cu11", "12": "faiss-gpu-cu12"},
+    builds=(
+        Offer("12", "faiss-gpu-cu12", pythons=(9, 13), systems=("linux",)),
+        Offer("11", "faiss-gpu-cu11", pythons=(9, 13), systems=("linux",)),
+    ),
+    conda="faiss-gpu",
     gpu_advice="Uninstall faiss-cpu. Then, on Linux, install faiss-gpu-cu12 with pip, or faiss-gpu "
     "with "
     "conda. PyPI has no GPU build for Windows.",

@@ -1,7 +1,7 @@
 """JAX."""
 
 from .. import likely
-from ..framework import Framework
+from ..framework import Framework, Offer
 from ..likely import Likely
 from ..messages import CUDNN_MINIMUM, Complaint, LoadMessage, Message
 
@@ -62,5 +62,9 @@ FRAMEWORK = Framework(
             "Unset LD_LIBRARY_PATH, then start Python again.",
         ),
         likely.NO_DRIVER,
+    ),
+    builds=(
+        Offer("12", "jax[cuda12]>=0.4.30", pythons=(9, 99), systems=("linux",)),
+        Offer("13", "jax[cuda13]>=0.7.1", pythons=(11, 99), systems=("linux",)),
     ),
 )

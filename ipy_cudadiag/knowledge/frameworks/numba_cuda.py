@@ -7,5 +7,6 @@ FRAMEWORK = Framework(
     support="compiles",
     distribution="numba-cuda",
     cuda_follows="cuda-bindings",
+    gives_up=True,
     by_name=("nvrtc", "nvvm"),
 )

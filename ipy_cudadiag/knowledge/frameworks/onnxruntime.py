@@ -2,7 +2,7 @@
 
 from ...loaders.request import ALTERED
 from .. import likely
-from ..framework import ENDING, Entry, Framework, RunTimeLoad
+from ..framework import ENDING, Entry, Framework, Offer, RunTimeLoad
 from ..likely import Likely, Usual
 from ..messages import ERROR_NUMBER, QUOTED_FILE, Complaint, LoadMessage, Message
 
@@ -24,13 +24,12 @@ FRAMEWORK = Framework(
     support="cpu-build",
     flavours=("onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino", "onnxruntime"),
     has_ptx=True,
-    builds={
-        "10.1": "onnxruntime-gpu==1.4.0",
-        "10.2": "onnxruntime-gpu==1.6.0",
-        "11": "onnxruntime-gpu==1.18.1",
-        "12": "onnxruntime-gpu>=1.19,<1.27",
-        "13": "onnxruntime-gpu>=1.27",
-    },
+    builds=(
+        Offer("12", "onnxruntime-gpu[cuda,cudnn]>=1.21,<1.27", "9", (10, 14)),
+        Offer("12", "onnxruntime-gpu>=1.19,<1.21", "9", (8, 13)),
+        Offer("13", "onnxruntime-gpu[cuda,cudnn]>=1.27", "9", (11, 99)),
+        Offer("11", "onnxruntime-gpu>=1.16,<1.19", "8", (8, 12)),
+    ),
     gpu_advice="Uninstall onnxruntime, then install onnxruntime-gpu.",
     load_messages=(
         LoadMessage(

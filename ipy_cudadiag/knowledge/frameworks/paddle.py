@@ -14,7 +14,8 @@ FRAMEWORK = Framework(
     wheels=("windows", "linux"),
     version_files=("version/__init__.py", "version.py"),
     by_name=("cublas", "cudnn"),
-    gpu_advice="Uninstall paddlepaddle, then install paddlepaddle-gpu.",
+    gpu_advice="Uninstall paddlepaddle, then install paddlepaddle-gpu with the command from "
+    "https://www.paddlepaddle.org.cn/en/install/quick (PyPI's stops at version 2.6).",
     load_messages=(
         LoadMessage(
             "third-party dynamic library",

@@ -2,7 +2,7 @@
 
 from ...loaders.request import ALTERED
 from .. import likely
-from ..framework import Entry, Framework
+from ..framework import Entry, Framework, Offer
 from ..likely import Likely, Usual
 from ..messages import CUDNN_MINIMUM, QUOTED_FILE, Complaint, LoadMessage, Message
 
@@ -16,7 +16,11 @@ FRAMEWORK = Framework(
     caller="libtensorflow_framework.so*",
     gives_up=True,
     has_ptx=True,
-    builds={"10.1": "tensorflow==2.3.*", "11": "tensorflow==2.10.*"},
+    builds=(
+        Offer("12", "tensorflow[and-cuda]>=2.16", pythons=(9, 13), systems=("linux",)),
+        Offer("11", "tensorflow==2.10.*", "8", (8, 10)),
+        Offer("10.1", "tensorflow==2.3.*", "7", (8, 8)),
+    ),
     gpu_advice="On Linux or WSL, install tensorflow[and-cuda]. On Windows itself, the last "
     "release that uses the GPU is 2.10.",
     load_messages=(

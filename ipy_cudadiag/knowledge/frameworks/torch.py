@@ -21,6 +21,7 @@ FRAMEWORK = Framework(
     wheels=("linux",),
     in_prefix=True,
     version_files=("version.py",),
+    conda="pytorch-gpu",
     gpu_advice="Uninstall torch, then install a CUDA build with the command from "
     "https://pytorch.org/get-started/locally/",
     load_messages=(

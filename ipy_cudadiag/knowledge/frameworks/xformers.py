@@ -7,6 +7,7 @@ FRAMEWORK = Framework(
     module="xformers",
     version_files=("version.py",),
     uses_host=True,
+    other_names="memory_efficient_attention_forward|flshattF|cutlassF",
     messages=(
         Message("wasn't build with CUDA support", means=Complaint.GPU_PART_FAILED),
         Message("operator wasn't built", means=Complaint.GPU_PART_FAILED),

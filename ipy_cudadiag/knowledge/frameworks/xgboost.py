@@ -1,6 +1,6 @@
 """XGBoost."""
 
-from ..framework import Framework
+from ..framework import Framework, Offer
 from ..messages import Complaint, Message
 
 FRAMEWORK = Framework(
@@ -15,4 +15,6 @@ FRAMEWORK = Framework(
         Message("No visible GPU is found", means=Complaint.SEES_NO_GPU),
         Message("Device is changed from GPU to CPU", means=Complaint.SEES_NO_GPU),
     ),
+    builds=(Offer("12", "xgboost>=2.1,<3.4"),),
+    conda="py-xgboost-gpu",
 )

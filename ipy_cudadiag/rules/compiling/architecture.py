@@ -47,7 +47,7 @@ class UnknownArchitecture(Cause):
             )
             return Reading(
                 "toolkit-mismatch",
-                f"{start}, which this CUDA Toolkit has dropped.",
+                f"{start}, which this CUDA Toolkit has dropped, or is too old for.",
                 cure,
                 settle="build",
             )

@@ -6,13 +6,12 @@ import os
 from typing import Sequence
 
 from ...advice import offers
-from ...advice.install import Install
 from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, toolchain
 from ...machine.installs import Toolkit
 from ...machine.toolchain import Compiler
-from ...model import Diagnosis, Finding, Fix, Step
+from ...model import Diagnosis, Finding, Fix, Install, Step
 from .. import blame, variables
 from ..cause import Cause, Checks, PlainCause, Reading
 
@@ -57,6 +56,7 @@ class NoVisualCpp(Cause):
 
 class UnsupportedCompiler(Cause):
     messages = (
+        Message("No supported gcc/g++ host compiler found"),
         Message("unsupported Microsoft Visual Studio version"),
         Message("unsupported GNU version"),
         Message("is greater than the maximum required version by CUDA"),
@@ -88,7 +88,6 @@ class NoCompiler(Cause):
             "unable to execute '",
             r"unable to execute '[^'\n]*(?:clang|g\+\+|cc)[\w+.-]*': No such file",
         ),
-        Message("error: [WinError 2]", r"build_ext\s+error: \[WinError 2\]"),
         Message("not found", r"\b(?:make|gcc|g\+\+): (?:command )?not found"),
         Message("Failed to find C compiler"),
         Message("No working C++ compiler found"),
@@ -128,6 +127,8 @@ class NoCompiler(Cause):
 
 class OldCompiler(PlainCause):
     messages = (
+        Message("flag is not supported with the configured host compiler"),
+        Message("__triton_launcher.c", r"__triton_launcher\.c\(\d+\): error C2059"),
         Message(
             "failed with exit", r"Visual Studio 1[0-4]\.0\\[^\n]{1,60}cl\.exe' failed with exit"
         ),
@@ -141,9 +142,8 @@ class OldCompiler(PlainCause):
     reading = Reading(
         "compiler-unsupported",
         "the C++ compiler is too old for this code.",
-        "Install gcc 9 or newer and name it in CC and CXX, or on Windows Visual Studio 2019 or "
-        "newer. On a cluster, look for it with module "
-        "avail gcc.",
+        "Install gcc 9 or newer and name it in CC and CXX, or on Windows Visual Studio 2022. "
+        "On a cluster, look for it with module avail gcc.",
         settle="build",
     )
 

@@ -29,6 +29,7 @@ _OTHER_COMPILER = Likely(
 
 class BuildFailed(Cause):
     messages = (
+        Message("error: [WinError 2]", r"build_ext\s+error: \[WinError 2\]", package="torch"),
         Message("PEP517 build of a dependency failed"),
         Message("failed with exit", r"error: command '[^\n]{1,300}' failed with exit"),
         Message("metadata-generation-failed"),
@@ -57,11 +58,9 @@ class BuildFailed(Cause):
         built = evidence.stated.building
         if not (clue.package or evidence.stated.about_the_gpu or "nvcc" in clue.line):
             return None
-        if (
-            wheel := frameworks.get(built).builds.get("12")
-            if built in frameworks.get(built).flavours
-            else ""
-        ):
+        framework = frameworks.get(built)
+        if framework.builds and built in framework.flavours and framework.support == "compiles":
+            wheel = framework.builds[0].requirement
             meaning = f"PyPI has {built} only as source, which has to be compiled, and that failed."
             return Reading(
                 "package-mismatch",

@@ -10,10 +10,15 @@ _IN_A_BUILD = (
     r"(?:pip-build-env|build wheel|_in_process|build_meta|egg_info|builds-v\d|Preparing metadata"
     r"|build backend|Build failure)"
 )
+_ABSENT = r"No module named \\?'(?P<needed>torch|packaging|psutil|wheel|pkg_resources)\\?'"
 
 
 class Isolated(Cause):
     messages = (
+        Message(
+            "No module named",
+            rf"{_ABSENT}(?s:.){{0,600}}?(?:\[end of output\]|originates from a subprocess)",
+        ),
         Message("invalid command 'bdist_", r"invalid command 'bdist_(?P<needed>wheel)'"),
         Message(
             "torch",
@@ -22,8 +27,7 @@ class Isolated(Cause):
         ),
         Message(
             "No module named",
-            rf"{_IN_A_BUILD}(?s:.){{0,8000}}?No module named \\?'(?P<needed>torch|packaging|psutil"
-            r"|wheel|pkg_resources)\\?'",
+            rf"{_IN_A_BUILD}(?s:.){{0,8000}}?{_ABSENT}",
         ),
         Message(
             "doesn't declare it as a build",

@@ -6,14 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple, Sequence
 
 from ...advice import offers
-from ...advice.install import Install
 from ...advice.nvidia import DOWNLOADS
 from ...disk import numbers
 from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, toolchain
 from ...machine.installs import Toolkit
-from ...model import Diagnosis, Finding, Fix
+from ...model import Diagnosis, Finding, Fix, Install
 from ...words import shortened
 from .. import blame, variables
 from ..cause import Cause, Checks, Reading
@@ -71,6 +70,8 @@ class NoToolkit(Cause):
 class NoNvcc(Cause):
     vagueness = 1
     messages = (
+        Message('"/bin/nvcc"', r'\+ "/bin/nvcc"(?s:.){0,300}?\'NoneType\' and \'str\''),
+        Message("cuda is missing or is incompatible with installed torch"),
         Message(
             "nvcc",
             r"(?i)nvcc(?:\.exe)?['\"`]?(?: binary| compiler| executable)?(?: was| is| could)?(?:: "
@@ -87,7 +88,8 @@ class NoNvcc(Cause):
         Message("bare_metal_version", r"name 'bare_metal_version' is not defined"),
         Message(
             "CUDA_HOME",
-            r"(?i)CUDA_HOME (?:does not exist|is not set|not found|is None)|(?:cannot|could not) "
+            r"(?i)CUDA_HOME'? (?:does not exist|(?:is )?not set|not found|is None)|(?:cannot|could "
+            r"not) "
             r"find CUDA_HOME",
         ),
         Message("CUDA was not found on the system"),
@@ -132,6 +134,7 @@ class NoNvcc(Cause):
 
 class OldNvcc(Cause):
     messages = (
+        Message("but the target was not found", r"CUDA::\w+\s+but the target was not found"),
         Message(
             "is only supported on CUDA", r"is only supported on CUDA (?P<needs>[\d.]*\d) and above"
         ),

@@ -109,6 +109,7 @@ class CompatRefusesTheGpu(_DriverError):
 class StuckDriver(_DriverError):
     status = 999
     messages = (
+        Message("error(999)"),
         Message("CUDA unknown error"),
         Message("CUDA_ERROR_UNKNOWN", r"cuInit[^\n]{1,80}CUDA_ERROR_UNKNOWN"),
         Message("failed to initialize CUDA: unknown error"),

@@ -62,8 +62,8 @@ class NoDriver(Cause):
 
 class NoGpu(Cause):
     messages: ClassVar[tuple[Message, ...]] = (
+        Message("You are using GPU version Paddle"),
         Message("GPU count is: 0"),
-        Message("your CUDA device is not set properly"),
         Message("no CUDA-capable device is detected"),
         # With more words after it, it is a program's own remark.
         Message("No CUDA GPUs are available", r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))"),
@@ -100,6 +100,9 @@ class NoGpu(Cause):
 
 class DriverDidNotStart(NoGpu):
     messages = (
+        Message("numDev != -1"),
+        Message("Can't load GPU learning library"),
+        Message("), unknown error", r"(?i)cuda error\(30\), unknown error"),
         Message(
             "reason: unknown error", r"Error while calling cu[^\n]{1,300}reason: unknown error"
         ),

@@ -139,6 +139,7 @@ class CudnnDroppedIt(UnsupportedGpu):
 
 class FeatureNeedsNewerGpu(PlainCause):
     messages = (
+        Message("Expected is_sm"),
         Message("error: 'tt.", r"error: 'tt\.\w+' op", package="triton"),
         Message("Unsupported conversion from"),
         Message("PassManager::run failed", package="triton"),

@@ -19,6 +19,7 @@ from ..combine import as_cause
 
 class TooOld(Cause):
     messages = (
+        Message("update your", r"(?i)please update your (?:nvidia |gpu |graphics )+driver"),
         Message("driver version is insufficient"),
         Message(
             "NVIDIA driver on your system is too old",
@@ -32,7 +33,6 @@ class TooOld(Cause):
         ),
         Message("API call is not supported in the installed CUDA driver"),
         Message("unsatisfied condition: cuda>=", r"unsatisfied condition: cuda>=(?P<needs>[\d.]+)"),
-        Message("update your NVIDIA GPU Driver"),
         Message("Possibly insufficient driver version"),
         Message("undefined symbol: ", r"undefined symbol: (?:nvml|cu[A-Z])\w+"),
         Message("Function cu", r"Function cu[A-Z]\w+ not found|Failed to get function cu[A-Z]"),
@@ -138,9 +138,7 @@ def finding(
         f" to version {floor} or newer" if floor and numbers(cuda)[:1] != driver.cuda[:1] else ""
     )
     fixes = [Fix(f"Update the NVIDIA driver{where}{newer}: {DOWNLOADS['driver']}")]
-    fixes += package_advice.other_build(
-        machine, build, [dotted(driver.cuda)] if driver.cuda else []
-    )
+    fixes += package_advice.gpu_build(machine, build, "Or install") if build else []
     evidence = (f"The driver is version {driver.version}.",) if driver.version else ()
     summary = f"{who} was built for {needs}, but the NVIDIA driver {runs}."
     name = (library_name(machine.process),)

@@ -45,6 +45,11 @@ _CODES: tuple[Code, ...] = (
 class UnseenGpu(Cause):
     complaint = Complaint.SEES_NO_GPU
     messages = (
+        Message(
+            "is_available()",
+            r"assert[^\n]{0,80}cuda\.is_available\(\)[^\n]*\s+AssertionError",
+            package="torch",
+        ),
         Message("accelerator is not available"),
         Message("acceleration providers", package="onnxruntime"),
         Message(

@@ -6,13 +6,16 @@ import re
 from dataclasses import replace
 from typing import Iterator, Sequence
 
+from ...advice import nvidia as nvidia_advice
+from ...advice import offers
+from ...advice import packages as package_advice
 from ...binaries.source import Binary
 from ...disk import basename, numbers
 from ...knowledge import nvidia, support
 from ...machine import Machine, gpu_fit
 from ...machine.builds import Build
 from ...machine.driver import Gpu
-from ...model import Finding, Fix, Severity, milder
+from ...model import Finding, Fix, Install, Severity, milder
 from ...words import dotted, listed
 from ..combine import aside
 from . import too_old
@@ -98,9 +101,10 @@ def _newer_cudnn(machine: Machine, build: Build, gpu: Gpu, severity: Severity) -
     if gpu.capability >= (7, 5) or numbers(version) < support.CUDNN_WITHOUT_OLD_GPUS:
         return None
     summary = f"{build.title} uses cuDNN {version}, which no longer supports the {gpu.name}."
-    return Finding(
-        "gpu-unsupported", severity, summary, fixes=[Fix("Use a cuDNN older than 9.11.")]
-    )
+    older = Install(nvidia_advice.cudnn_limit(machine, numbers(build.cuda)[0]), then="restart")
+    fixes = offers.fixes(machine, "Install a cuDNN older than 9.11", older) if wheel else []
+    fixes = fixes or [Fix("Use a cuDNN older than 9.11.")]
+    return Finding("gpu-unsupported", severity, summary, fixes=fixes)
 
 
 def _by_cuda(
@@ -131,7 +135,9 @@ def _by_cuda(
 
 
 def _cures(machine: Machine, gpu: Gpu, build: Build | None) -> list[Fix]:
-    return [Fix(cure_for(gpu.capability))]
+    fixes = package_advice.gpu_build(machine, build) if build else []
+    is_planned = any(fix.code for fix in fixes)
+    return fixes if is_planned else [*fixes, Fix(cure_for(gpu.capability))]
 
 
 def cure_for(capability: tuple[int, ...]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Iterator, NamedTuple, Sequence
 
 from ...advice import code
+from ...knowledge import frameworks
 from ...loaders.process import LinuxProcess
 from ...loaders.walk import Node
 from ...model import Finding, Fix, Step, StepFix
@@ -65,6 +66,12 @@ def added_to(finding: Finding, solutions: Sequence[Solution], retry: Retry) -> F
         fixes = [of_steps(repair, best.steps, retry)]
         fixes += [_alternative(other, repair, retry) for other in solutions[1:]]
         evidence += (retry.restart,) if retry.restart else ()
+        if _torch_loads_them(repair) and "torch" not in retry.purge:
+            steps = (Step("import", "torch"),)
+            first = replace(of_steps(repair, best.steps, retry), steps=steps, files=())
+            summary = "Import torch first, which loads these libraries"
+            first = replace(first, summary=summary, code=code.for_steps(steps))
+            return replace(finding, evidence=evidence, fixes=(first,))
         in_torch = any(n.match.folder in repair.machine.host_folders for n in repair.replaced)
         if in_torch and "torch" not in retry.purge:
             fixes.append(Fix("Or import torch first, which loads these libraries", "import torch"))
@@ -74,6 +81,13 @@ def added_to(finding: Finding, solutions: Sequence[Solution], retry: Retry) -> F
     return replace(
         finding, evidence=evidence, fixes=(*fixes, *_lasting(repair, only_way=not fixes))
     )
+
+
+def _torch_loads_them(repair: Repair) -> bool:
+    """Only its own libraries are sure to be loaded by its import, and with them NVIDIA's."""
+    folders = repair.machine.host_folders
+    needs_torch = any(frameworks.is_host_file(node.name) for node in repair.replaced)
+    return needs_torch and all(node.match.folder in folders for node in repair.replaced)
 
 
 def _alternative(solution: Solution, first: Repair, retry: Retry) -> Fix:
@@ -105,6 +119,7 @@ def at_start(repair: Repair, nodes: Sequence[Node]) -> AtStart | None:
     if not isinstance(process, LinuxProcess) or not nodes:
         return None
     import json
+    import shlex
 
     variable, values = plan.at_start(repair, nodes)
     is_path = variable == "LD_LIBRARY_PATH"
@@ -113,5 +128,5 @@ def at_start(repair: Repair, nodes: Sequence[Node]) -> AtStart | None:
     value = ":".join(values)
     now = process.startup_path if is_path else process.environ.get(variable)
     entry = json.dumps({variable: ":".join(filter(None, [value, now]))}, ensure_ascii=False)
-    export = f'export {variable}={code.shell_word(value, process)}"${{{variable}:+:${variable}}}"'
+    export = f'export {variable}={shlex.quote(value)}"${{{variable}:+:${variable}}}"'
     return AtStart(export, f'"env": {entry}')

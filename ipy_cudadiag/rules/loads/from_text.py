@@ -73,8 +73,15 @@ def read(load: FailedLoad, evidence: Evidence) -> Reading:
         what, cure = blocked.REFUSALS[error.refusal]
         return Reading("blocked", what.format(name), cure, culprits)
     if error.outcome == "too-old":
-        meaning = f"the cuDNN in use is older than version {error.minimum}."
-        return Reading("wrong-version", meaning, "Remove the old cuDNN, or update it.")
+        meaning = (
+            f"the cuDNN in use does not suit a package that was built for cuDNN {error.minimum}."
+        )
+        return Reading(
+            "wrong-version",
+            meaning,
+            f"Install cuDNN {error.minimum} (from version 7.1, a later one of the same major "
+            "version will do), and take the other off PATH or LD_LIBRARY_PATH.",
+        )
     if error.outcome == "init":
         meaning = f"the start-up code of {name}, or a library that it needs, failed."
         return Reading(

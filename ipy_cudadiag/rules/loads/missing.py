@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ...advice import code
-from ...advice import nvidia as nvidia_advice
 from ...advice import packages as package_advice
 from ...knowledge import nvidia, runtimes
 from ...loaders.walk import Node
@@ -14,8 +13,8 @@ from ...machine.packages import NATIVE
 from ...model import Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import listed
-from . import copies
-from .subject import asker_path, eras_for, names, sentence
+from . import copies, supply
+from .subject import asker_path, names, sentence
 
 
 def findings(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterator[Finding]:
@@ -71,7 +70,7 @@ def _not_installed(repair: Repair, nodes: Sequence[Node], severity: Severity) ->
         evidence.insert(0, f"{other} is installed; only a full toolkit has the name {name}.")
         fixes = [Fix(f"Load it by the name {other}, or install the CUDA Toolkit.")]
     elif nvidia.identify(nodes[0].name):
-        fixes = nvidia_advice.for_libraries(machine, names(nodes), eras_for(repair, nodes), path)
+        fixes = supply.fixes(repair, nodes)
     elif runtime := _runtime(machine, nodes[0]):
         evidence.insert(0, f"{'It is' if len(nodes) == 1 else 'Each is'} {runtime.what}.")
         fixes = package_advice.for_runtime(machine, runtime, path)

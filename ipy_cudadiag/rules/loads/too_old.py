@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from ...advice import nvidia as nvidia_advice
 from ...advice import packages as package_advice
-from ...advice.install import Then
 from ...advice.nvidia import DOWNLOADS
 from ...knowledge import nvidia, runtimes
 from ...loaders.walk import Node
-from ...model import Code, Finding, Fix, Severity
+from ...model import Code, Finding, Fix, Severity, Then
 from ...solver.repair import Repair
 from . import copies
 from .subject import eras_for
@@ -38,7 +37,7 @@ def finding(repair: Repair, node: Node, severity: Severity) -> Finding:
 
 def upgrades(repair: Repair, node: Node) -> list[Fix]:
     machine, path = repair.machine, node.asker.match.path if node.asker else ""
-    then: Then = "restart" if node.actual.loaded else "run-again"
+    then: Then = "restart" if node.actual.loaded else "fix"
     if runtime := runtimes.identify(node.name):
         return package_advice.for_runtime(machine, runtime, path, then)
     if nvidia.is_driver(node.name):

@@ -51,7 +51,9 @@ def causes(load: FailedLoad, evidence: Evidence) -> tuple[Likely, ...]:
             return row.likely
     unnamed = [row for row in owner.usual if not stem and outcome in row.outcomes]
     if unnamed:
-        return unnamed[-1].likely
+        return next(
+            (row for row in unnamed if row.likely[0] == likely.NO_RUNTIME), unnamed[-1]
+        ).likely
     if owner.uses_host and outcome in ("not-found", "symbol"):
         return (likely.OTHER_TORCH, *likely.BY_OUTCOME[outcome][:1])
     return likely.BY_OUTCOME[outcome]

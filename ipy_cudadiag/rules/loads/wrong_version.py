@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import Iterator, Mapping, Sequence
 
-from ...advice import nvidia as nvidia_advice
 from ...advice import packages as package_advice
 from ...disk import basename
 from ...knowledge import nvidia
@@ -14,7 +13,8 @@ from ...machine import Machine
 from ...model import Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import listed
-from .subject import asker_path, asking_package, eras_for, names, who_asks
+from . import supply
+from .subject import asking_package, eras_for, names, who_asks
 
 
 def among(repair: Repair, absent: Sequence[Node]) -> list[Node]:
@@ -56,10 +56,7 @@ def finding(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Findin
             f"It needs {listed(files, 8)}; another version cannot stand in.",
             *_where(present),
         ],
-        fixes=[
-            *nvidia_advice.for_libraries(machine, files, eras, asker_path(nodes)),
-            *_other_build(repair, nodes, present),
-        ],
+        fixes=dict.fromkeys([*supply.fixes(repair, nodes), *_other_build(repair, nodes, present)]),
     )
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ...advice import offers
-from ...advice.install import Install
+from ...advice import host, offers
 from ...evidence import Clue, Evidence
 from ...knowledge import frameworks, modules
 from ...knowledge.framework import Framework
@@ -13,10 +12,10 @@ from ...knowledge.likely import Likely
 from ...knowledge.messages import Message
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
-from ...model import Diagnosis, Finding, Severity
+from ...model import Diagnosis, Finding, Install, Severity
 from ..cause import Cause, Checks, PackageCause, Reading
 
-_EXTENSION = f"(?P<extension>{modules.CUDA_EXTENSIONS})"
+_EXTENSION = f"(?P<extension>{modules.CUDA_EXTENSIONS}|flash.?attention|flash-attn)"
 
 
 class AbsentRequirement(PackageCause):
@@ -38,9 +37,13 @@ class AbsentRequirement(PackageCause):
         if not framework.on_windows:
             return None
         who, needed = next(iter(evidence.packages), "the code"), framework.module
-        if evidence.system == "linux":
+        if evidence.system != "windows":
             meaning = f"{who} needs {needed}, which is not installed."
-            return Reading("missing", meaning, "Install it.", command=f"pip install {needed}")
+            cure = (
+                "Install the version that your torch pins. On Windows, its name is "
+                f"{framework.on_windows}."
+            )
+            return Reading("missing", meaning, cure, command=f"pip install {needed}")
         meaning = (
             f"{who} needs {needed}, which is not installed, and has no wheel for Windows under "
             "that name."
@@ -99,7 +102,8 @@ class AbsentExtension(Cause):
         )
         if framework.builds or name == "bitsandbytes":
             cure = (
-                f"Install {framework.builds.get('12', name)} with the Python that runs this code."
+                f"Install {framework.builds[0].requirement if framework.builds else name} with the "
+                "Python that runs this code."
             )
         absent = Likely("it was never built or installed for this Python.", cure)
         if clue.message.cue.startswith("No "):
@@ -114,7 +118,7 @@ class AbsentExtension(Cause):
         return Reading(
             "missing",
             f"the code needs {name}, and could not use it.",
-            likely=(absent, broken),
+            likely=(absent, broken, Likely("it is too old for this code.", "Upgrade it.")),
             settle=f"import {name}",
         )
 
@@ -133,5 +137,7 @@ def _finding(machine: Machine, who: str, needed: Framework) -> Finding:
         name = needed.on_windows
         evidence = [f"{needed.module} itself has no wheel for Windows."]
     fixes = offers.fixes(machine, f"Install {name}", Install((name,)))
+    if needed.module == "torch" and machine.driver.gpus:
+        fixes = host.cuda_build(machine)
     summary = f"{who} needs {needed.module}, which is not installed."
     return Finding("missing", "error", summary, evidence=evidence, fixes=fixes)

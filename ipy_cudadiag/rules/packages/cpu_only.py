@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator
 
+from ...advice import packages as package_advice
 from ...evidence import Clue, Evidence
 from ...knowledge import frameworks, likely
 from ...knowledge.messages import Complaint, Message
@@ -170,7 +171,9 @@ def finding(machine: Machine, build: Build, severity: Severity, who: str = "") -
         f"{kind}{'' if build.other_way else ', so it cannot use a GPU'}."
     )
     evidence = ["Installing CUDA or a driver does not change that."]
-    fixes = [Fix(build.framework.gpu_advice or "Install its CUDA build.")]
+    fixes = package_advice.gpu_build(machine, build)
+    if not fixes or not (fixes[0].code or build.module == "torch"):
+        fixes.append(Fix(build.framework.gpu_advice or "Install its CUDA build."))
     if who:
         summary = f"{who} needs a CUDA build of {build.name}, but {build.title} is {kind}."
         fixes.append(Fix("Or build or install it for the CPU alone."))

@@ -25,6 +25,7 @@ _WEAKEN_A_PACKAGE: tuple[Code, ...] = (
 class GpuPartFailed(Cause):
     complaint = Complaint.GPU_PART_FAILED
     messages: ClassVar[tuple[Message, ...]] = (
+        Message("symbol not found", r"cu\w+ symbol not found"),
         Message("CUDA is not linked properly"),
         Message("DNN library is not found"),
         Message("Invalid handle. Cannot load symbol cu"),

@@ -47,7 +47,7 @@ class NeverBuilt(PackageCause):
         what = f"the compiled part of {package or 'the package'}" + (f", {part}," if part else "")
         what = what if package or not part else f"the compiled module {part}"
         advice = frameworks.get(package).compiled_advice
-        if advice:
+        if advice and not blame.is_a_checkout(package, evidence):
             meaning = f"{what} is not in the flavour of {package} that is installed."
             return Reading("missing", meaning, advice, settle=f"check {package}")
         return Reading(
@@ -107,6 +107,11 @@ class NotLoaded(Cause):
     """A package that goes on without its compiled part does not tell why that is missing."""
 
     messages = (
+        Message(
+            "not be ",
+            r"(?i)(?:kernels?|cuda extensions?) (?:could |can ?)not be (?:loaded|imported|found)",
+        ),
+        Message("not installed", r"\w+_(?:kernels|cuda|ext) (?:is |are )?not installed"),
         Message("engine is not installed correctly"),
         Message(
             "cannot import name",

@@ -18,6 +18,7 @@ _FOR_THE_GPU = re.compile(
 
 class NoWheel(Cause):
     messages = (
+        Message(" -> python[", rf"- {_NAME}\S* -> python\[version"),
         Message("ResolvePackageNotFound", rf"ResolvePackageNotFound:\s+- {_NAME}(?P<pin>\S*)"),
         Message("PackagesNotFoundError", rf"PackagesNotFoundError[^\n]*\s+- {_NAME}(?P<pin>\S*)"),
         Message(

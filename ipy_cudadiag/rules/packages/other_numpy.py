@@ -7,13 +7,12 @@ from typing import Iterator
 
 from ... import binaries
 from ...advice import offers
-from ...advice.install import Install
 from ...disk import basename, numbers
 from ...evidence import Clue, Evidence
 from ...knowledge.likely import Likely
 from ...knowledge.messages import Message
 from ...machine.package_loads import PackageLoads
-from ...model import Diagnosis, Finding, Severity
+from ...model import Diagnosis, Finding, Install, Severity
 from ..cause import Checks, PackageCause, Reading
 
 _NAMES = r"numpy\._?core[\w. ]*"

@@ -8,13 +8,12 @@ from typing import Iterator
 
 from ... import limits
 from ...advice import offers
-from ...advice.install import Install
 from ...evidence import Clue, Evidence
 from ...knowledge.messages import Message
 from ...machine import Machine, metadata
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import Distribution
-from ...model import Diagnosis, Finding, Fix, Severity
+from ...model import Diagnosis, Finding, Fix, Install, Severity
 from ...words import dotted
 from ..cause import Checks, PackageCause, Reading
 

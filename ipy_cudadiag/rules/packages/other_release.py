@@ -11,7 +11,7 @@ from ...machine import builds
 from .. import blame
 from ..cause import Cause, PlainCause, Reading
 
-_INSIDE = f"triton|torch|torchvision|torchaudio|jax|jaxlib|vllm|{modules.GPU_PACKAGES}"
+_INSIDE = f"cuda|triton|torch|torchvision|torchaudio|jax|jaxlib|vllm|{modules.GPU_PACKAGES}"
 _MOVED = rf"(?P<needed>{_INSIDE}|tensorflow|onnxruntime|paddle|ctranslate2|llama_cpp)"
 
 

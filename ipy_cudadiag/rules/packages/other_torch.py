@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from typing import Iterable, Iterator, Sequence
 
-from ...advice import offers
-from ...advice.install import Install
+from ...advice import host
 from ...disk import numbers
 from ...evidence import Clue, Evidence
-from ...knowledge import frameworks, likely, nvidia
+from ...knowledge import frameworks, host_builds, likely, nvidia
 from ...knowledge.messages import Complaint, Message
 from ...loaders.walk import Load, Node
 from ...machine import Machine
@@ -118,13 +117,12 @@ class NoPartForTorch(PackageCause):
         versions = sorted(lacking[0], key=numbers)
         span = f"{versions[0]} to {versions[-1]}" if versions[1:] else versions[0]
         who = package.providers[0].title if package.providers else package.top
-        install = Install((f"torch=={versions[-1]}",), then="restart")
         yield Finding(
             "package-mismatch",
             "error",
             f"{who} has parts only for torch {span}, and torch {have} is installed.",
             fixes=[
-                *offers.fixes(package.machine, f"Install torch {versions[-1]}", install),
+                *host.other_release(package.machine, versions[-1], f"Install torch {versions[-1]}"),
                 Fix(f"Or install a release of {package.top} that was made for torch {have}."),
             ],
         )
@@ -195,13 +193,14 @@ def _pinned_torch(
         wanted = machine.packages.requirement(distribution, "torch")
         pin = re.fullmatch(r"==([\d.]+)(\+\w+)?", wanted.specifier if wanted else "")
         if torch and pin and _release(pin[1]) != _release(torch.version):
-            install = Install((f"torch=={pin[1]}",), then="restart")
-            cure = offers.fixes(machine, "Install the torch that it asks for", install)[0]
-            if machine.windows and torch.gpu:  # PyPI's torch for Windows is CPU-only
-                cure = Fix(
-                    f"Install the CUDA build of torch {pin[1]} from "
-                    "https://pytorch.org/get-started/previous-versions/"
-                )
+            cures = host.other_release(
+                machine, pin[1], f"Install the torch that it asks for, {pin[1]}"
+            )
+            if distribution.name in host_builds.COMPANIONS:  # it is much the smaller download
+                version = torch.version.partition("+")[0]
+                what = f"Install the {distribution.name} that belongs to torch {version}"
+                cures = host.other_release(machine, version, what) or cures
+            cure = next(iter(cures), Fix(f"Install torch {pin[1]}."))
             yield f"{distribution.name} {distribution.version} asks for torch {pin[1]}.", cure
 
 

@@ -8,7 +8,6 @@ from typing import Iterable, Iterator, Sequence
 
 from ...advice import offers
 from ...advice import packages as package_advice
-from ...advice.install import Install
 from ...disk import basename, os_path, read_text
 from ...evidence import Clue, Evidence
 from ...knowledge import frameworks
@@ -16,7 +15,7 @@ from ...knowledge.messages import Complaint, Message
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import Distribution
-from ...model import Diagnosis, Finding, Fix, Severity, milder
+from ...model import Diagnosis, Finding, Fix, Install, Severity, milder
 from ...words import listed
 from ..cause import Cause, Checks, PackageCause, Reading
 from ..combine import as_cause

@@ -19,8 +19,8 @@ from ..packages import overwritten
 from . import check
 
 _CONDA = re.compile(
-    r"(cuda-version|cudatoolkit|cuda-(?:cudart|nvcc|nvrtc|cupti)|cudnn|nccl|cutensor|pytorch-cuda"
-    r"|lib(?:cudnn|cublas|cufft|curand|cusolver|cusparse|npp|nvjitlink|nvjpeg))-(\d[\w.]*)-[^-]+\.json"
+    r"cuda-version|cudatoolkit|cuda-(cudart|nvcc|nvrtc|cupti)|cudnn|nccl|cutensor|pytorch-cuda"
+    r"|lib(cudnn|cublas|cufft|curand|cusolver|cusparse|npp|nvjitlink|nvjpeg)"
 )
 
 
@@ -77,9 +77,8 @@ def _inventory(machine: Machine, wheels: Sequence[Distribution]) -> Iterator[Ite
     yield from map(_toolkit, machine.installs.toolkits)
     yield from _cudnn(machine)
     yield from (Item("wheel", wheel.name, wheel.version, wheel.site) for wheel in wheels)
-    records = machine.disk.listing(os.path.join(machine.process.prefix, "conda-meta"))
-    for found in filter(None, map(_CONDA.fullmatch, sorted(records.values()))):
-        yield Item("conda", found[1], found[2], machine.process.prefix, "from conda")
+    for name in filter(_CONDA.fullmatch, machine.conda):
+        yield Item("conda", name, machine.conda[name], machine.process.prefix, "from conda")
 
 
 def _nvidia_wheels(machine: Machine) -> list[Distribution]:

@@ -71,3 +71,14 @@ class CudnnAborted(PlainCause):
         "cuDNN stopped the program, as it does when one of its parts does not load.",
         likely=(likely.NO_CUDA_LIBRARIES, _MIXED),
     )
+
+
+class TensorrtMixed(PlainCause):
+    messages = (Message("validateCaskKLibSize"),)
+    vagueness = 2
+    reading = Reading(
+        "wrong-version",
+        "TensorRT found libraries of another version than its own.",
+        "Remove all other versions of TensorRT, cuDNN and cuBLAS from PATH or LD_LIBRARY_PATH.",
+        settle="env",
+    )

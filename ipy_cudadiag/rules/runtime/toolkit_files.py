@@ -62,12 +62,13 @@ class OldPtxas(PlainCause):
 
 class NoNvvm(PlainCause):
     messages = (
+        Message("can't locate lib", r"Finding \w+[^\n]*\s+ERROR: can't locate lib"),
         Message("libNVVM cannot be found"),
         Message("No supported GPU compute capabilities found"),
     )
     reading = Reading(
         "missing",
-        "numba did not find a usable NVVM, the part of the CUDA Toolkit with which it compiles.",
+        "numba did not find a part of the CUDA Toolkit that it needs, such as NVVM.",
         "Install numba's CUDA package with its libraries, or set CUDA_HOME to a toolkit.",
         command='pip install "numba-cuda[cu12]"',
         settle="env",

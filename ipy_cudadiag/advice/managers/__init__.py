@@ -1,0 +1,27 @@
+"""A class for each package manager. It detects itself, and gives the commands for an Install."""
+
+from __future__ import annotations
+
+from ...machine import Machine
+from .base import Manager
+from .conda import Conda
+from .pip import Pip
+from .pixi import Pixi, PixiPypi
+from .poetry import Poetry
+from .uv import Uv, UvProject
+
+__all__ = ["Manager", "available", "named"]
+# Of those that use the same index, the first that is here owns the environment.
+_MANAGERS = (PixiPypi, Poetry, UvProject, Uv, Pip, Pixi, Conda)
+
+
+def available(machine: Machine) -> list[Manager]:
+    by_index: dict[bool, Manager] = {}
+    for manager in (kind(machine) for kind in _MANAGERS):
+        if manager.uses_pypi not in by_index and manager.is_here():
+            by_index[manager.uses_pypi] = manager
+    return list(by_index.values())
+
+
+def named(machine: Machine, name: str) -> Manager:
+    return next(kind(machine) for kind in _MANAGERS if kind.name == name)

@@ -1,0 +1,54 @@
+"""What an install would change, as text and as HTML."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from ..model import Change, Preview
+from ..words import listed
+from . import common, html
+from .common import plain
+
+
+def _lines(preview: Preview) -> Iterator[str]:
+    for name, old, new in sorted(preview.changes, key=lambda change: not change.old):
+        if old and new:
+            yield f"replace  {name} {old} with {new}" if old != new else f"renew    {name} {old}"
+        else:
+            yield f"add      {name} {new}" if new else f"remove   {name} {old}"
+
+
+def _warning(preview: Preview) -> str:
+    names = listed(preview.unnamed, 8)
+    return (
+        f"It would also change {names}, which the plan did not name. Other code may rely on that."
+        if names
+        else ""
+    )
+
+
+def _command(preview: Preview) -> list[str]:
+    return [line for line in common.code_lines(preview.fix) if not line.startswith("%cudadiag")]
+
+
+def _heading(preview: Preview) -> str:
+    size = f", with a download of {preview.size}" if preview.size else ""
+    return f"It would do this{size}:" if preview.changes else "It would change nothing."
+
+
+def as_text(preview: Preview) -> str:
+    lines = [*_command(preview), "", _heading(preview), *(f"  {line}" for line in _lines(preview))]
+    warning = _warning(preview)
+    return "\n".join(map(plain, [*lines, *(["", f"WARNING: {warning}"] if warning else [])]))
+
+
+def as_html(preview: Preview) -> str:
+    warning = _warning(preview)
+    body = html.pre(_command(preview)) + f"<div>{html.safe(_heading(preview))}</div>"
+    body += html.pre(_lines(preview)) if preview.changes else ""
+    lead = html.box("error", f"<b>Take care:</b> {html.safe(warning)}") if warning else ""
+    return html.frame(lead + html.box("note", f"<b>Nothing has changed yet.</b>{body}"))
+
+
+def done(changes: tuple[Change, ...]) -> str:
+    return f"Installed {listed(f'{c.name} {c.new}' for c in changes if c.new) or 'again'}."

@@ -1,0 +1,166 @@
+"""Every requirement that can be printed has a wheel for its system and Python, with the right file.
+
+Only each wheel's table of contents is downloaded.
+"""
+
+import functools
+import io
+import json
+import os
+import re
+import urllib.request
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urljoin
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import parse_wheel_filename
+
+from ipy_cudadiag.advice import nvidia as nvidia_advice
+from ipy_cudadiag.knowledge import components, frameworks, host_builds, nvidia, runtimes
+
+pytestmark = [pytest.mark.big, pytest.mark.host]
+INDEX = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple").rstrip("/")
+PLATFORMS = {"linux": r"manylinux.*x86_64|any", "windows": "win_amd64|any"}
+NEWEST_PYTHON = 14
+
+
+@functools.lru_cache(None)
+def files_of(name):
+    accept = {"Accept": "application/vnd.pypi.simple.v1+json"}
+    with urllib.request.urlopen(urllib.request.Request(f"{INDEX}/{name}/", headers=accept)) as page:
+        return [
+            f
+            for f in json.load(page)["files"]
+            if f["filename"].endswith(".whl") and not f.get("yanked")
+        ]
+
+
+def suits(tag, system, minor):
+    as_old = tag.abi == "abi3" and int(tag.interpreter[3:]) <= minor
+    python = as_old or tag.interpreter in ("py3", f"cp3{minor}", f"py3{minor}")
+    return python and re.fullmatch(PLATFORMS[system], tag.platform)
+
+
+def wheel_for(text, system, minor=11):
+    """The one that pip would take, or None."""
+    wanted, found = Requirement(text), []
+    for file in files_of(wanted.name):
+        _, version, _, tags = parse_wheel_filename(file["filename"])
+        runs = f"3.{minor}" in SpecifierSet(file.get("requires-python") or "")
+        if (
+            runs
+            and not version.is_prerelease
+            and version in wanted.specifier
+            and any(suits(tag, system, minor) for tag in tags)
+        ):
+            found.append((version, file))
+    return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+class Remote(io.RawIOBase):
+    def __init__(self, file):
+        self.url, self.size, self.at = urljoin(f"{INDEX}/x/", file["url"]), file["size"], 0
+
+    def seek(self, offset, whence=0):
+        self.at = offset + (0, self.at, self.size)[whence]
+        return self.at
+
+    def tell(self):
+        return self.at
+
+    def read(self, count=-1):
+        end = self.size if count < 0 else min(self.at + count, self.size)
+        request = urllib.request.Request(self.url, headers={"Range": f"bytes={self.at}-{end - 1}"})
+        self.at = end
+        with urllib.request.urlopen(request) as answer:
+            assert answer.status == 206
+            return answer.read()
+
+
+def holds(text, system, name):
+    wheel = wheel_for(text, system)
+    names = zipfile.ZipFile(Remote(wheel)).namelist() if wheel else []
+    return any(path.lower().rpartition("/")[2].startswith(name.lower()) for path in names)
+
+
+def nvidias_files():
+    for component in components.COMPONENTS:
+        for era in nvidia.LATE_ERAS if component.files else ():
+            for windows in (True, False):
+                yield nvidia.name_for(component.stem, era, windows), int(era.partition(".")[0])
+    for major in (11, 12, 13):
+        own = (
+            "libcudnn.so.8 libcudnn.so.9 cudnn64_8.dll cudnn64_9.dll libnccl.so.2 libcutensor.so.2"
+        )
+        yield from ((name, major) for name in own.split())
+        yield from (
+            (name, major) for name in ("libnvToolsExt.so.1", "libcusparseLt.so.0", "cusparseLt.dll")
+        )
+    yield from (
+        (name, 12) for name in ("libcutensor.so.1", "libnvshmem_host.so.3", "libcupti.so.12")
+    )
+    for release in ("11.3", "11.6", "11.7", "11.8", "12.1", "12.4", "12.8", "13.0"):
+        for name in (
+            f"libnvrtc-builtins.so.{release}",
+            f"nvrtc-builtins64_{release.replace('.', '')}.dll",
+        ):
+            yield name, int(release[:2])
+
+
+def test_each_of_nvidias_wheels_holds_its_file():
+    rows = set()
+    for name, major in nvidias_files():
+        if known := nvidia.identify(name):
+            system = "windows" if known.windows else "linux"
+            rows.add((nvidia_advice.wheel(known, major), system, name))
+    rows = sorted(row for row in rows if row[0])
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda row: holds(*row), rows))
+    assert [row for row, found in zip(rows, results) if not found] == []
+    assert len(rows) > 70
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "libiomp5.so",
+        "libiomp5md.dll",
+        "libmkl_rt.so.1",
+        "libmkl_rt.so.2",
+        "mkl_rt.2.dll",
+        "libmkl_rt.so.3",
+        "libtbb.so.12",
+        "tbb12.dll",
+    ],
+)
+def test_each_runtimes_wheel_holds_its_file(name):
+    assert holds(runtimes.identify(name).pip, "windows" if name.endswith("dll") else "linux", name)
+
+
+def test_each_offered_build_has_its_wheels():
+    absent = [
+        (offer.requirement, system, minor)
+        for name in frameworks.NAMES
+        for offer in frameworks.get(name).builds
+        for system in offer.systems
+        for minor in range(offer.pythons[0], min(offer.pythons[1], NEWEST_PYTHON) + 1)
+        if not wheel_for(offer.requirement, system, minor)
+    ]
+    assert absent == []
+
+
+def test_each_release_of_torch_exists_with_its_companions():
+    """On PyPI, which has the same releases as PyTorch's index, for the same Pythons."""
+    absent = [
+        (name, version, system, minor)
+        for series in host_builds.SERIES
+        for name in ("torch", "torchvision", "torchaudio")
+        if (version := host_builds.companion(name, series.last) or series.last * (name == "torch"))
+        for system in PLATFORMS
+        for minor in (max(series.pythons[0], 8), series.pythons[1])
+        if not wheel_for(f"{name}=={version}", system, minor)
+    ]
+    assert absent == []
