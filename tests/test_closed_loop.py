@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import sys
+import textwrap
 
 import pytest
 
@@ -34,7 +35,8 @@ def follow_in_bash(environment, target):
 
 
 def printed_command(cell):
-    return "\n".join(re.search(r"Fix: .*\n((?:    .*\n)+)", cell.shown)[1].split("\n    ")).strip()
+    words, code = re.search(r"Fix: (.*)\n((?:    .*\n)+)", cell.shown).groups()
+    return textwrap.dedent(code) + "".join(re.findall("%cudadiag fix", words))
 
 
 def click_through(kernel):
@@ -157,6 +159,16 @@ def test_a_projects_own_tool_is_used(world, owner):
     if owner in sync:
         environment.run(*sync[owner])
     assert {"nvidia-cuda-runtime-cu11", "nvidia-nvjpeg-cu11"} <= environment.versions().keys()
+
+
+def test_a_uv_environment_whose_uv_is_out_of_reach(world):
+    environment = Environment(world, world.root / "env")
+    environment.run(tool("uv"), "venv", "--python", sys.executable, environment.prefix)
+    environment.variables.update(HOME=str(world.root), UV="")
+    with environment.kernel() as kernel:
+        kernel.run(CUDART_11)
+        assert "The re-run succeeded" in click_through(kernel)[1]
+    assert list(environment.versions()) == ["nvidia-cuda-runtime-cu11"]
 
 
 CONDAS_CUDA = [f"python={wheels.HOST}", "cuda-version=12.6", "cuda-cudart"]

@@ -154,10 +154,11 @@ def test_the_command_suits_the_environment(world):
     world.state.update(prefix=str(prefix), in_ipython=True, sys_path=(str(world.site),))
     assert advice(name("cublas", 12)) == "%pip install nvidia-cublas-cu12"
     native.write(prefix / "pyvenv.cfg", "home = x\nuv = 0.5\n")
-    assert advice(name("cublas", 12)).startswith("!uv pip install --python ")
+    uv = native.printing(prefix / "bin" / "uv", "")
+    assert advice(name("cublas", 12)).startswith(f"!{uv} pip install --python ")
     (prefix / "conda-meta").mkdir()
     top = library(prefix / "lib" / world.name("top"), [name("cublas", 12)])
-    assert advice(top) == "%conda install -y -c conda-forge libcublas cuda-version=12"
+    assert advice(top) == f"conda install -y -p {prefix} -c conda-forge libcublas cuda-version=12"
 
 
 @pytest.mark.windows

@@ -7,10 +7,11 @@ from typing import Iterable, Sequence
 
 from ..disk import numbers
 from ..knowledge import nvidia, support
-from ..knowledge.components import CUDNN, NCCL, NVTX, TENSORRT
+from ..knowledge.components import CUDNN, NCCL, NVTX, TENSORRT, Component
 from ..knowledge.nvidia import Known
 from ..machine import Machine, nvidia_needs
 from ..machine.builds import Build
+from ..machine.nvidia_needs import Needs
 from ..machine.packages import Distribution
 from ..model import Fix, Install, Then, Verb
 from ..words import dotted, listed
@@ -150,26 +151,43 @@ def _own_set(
     machine: Machine, build: Build | None, files: Sequence[Known], era: str
 ) -> tuple[str, ...]:
     """All that a package's own extras or pins list for this CUDA, so that one round is enough."""
-    major = numbers(era)[0]
+    needed = [known.component for known in files]
     for owner in machine.builds.owners(build) if build else ():
-        sets = [n for n in nvidia_needs.of(machine.packages, owner) if n.cuda in ("", str(major))]
-        covered = [component for needs in sets for component in needs.components]
-        if not any(known.component in covered for known in files):
-            continue
-        extras = sorted(needs.extra for needs in sets if needs.extra)
-        outright = [
-            str(w)
-            for needs in sets
-            if not needs.extra
-            for w in needs.wheels
-            if w.extras or not machine.packages.get(w.name)
+        sets = [
+            n
+            for n in nvidia_needs.of(machine.packages, owner)
+            if n.cuda in ("", era.partition(".")[0])
         ]
-        own = outright or ([f"{owner.name}[{','.join(extras)}]=={owner.version}"] if extras else [])
-        rest = [known for known in files if known.component not in covered]
-        limit = cudnn_limit(machine, major) if CUDNN in covered and not outright else ()
-        if own:
-            return (*own, *limit, *_wheels(machine, rest, era, ""))
+        if any(component in needed for needs in sets for component in needs.components):
+            if sets[0].extra:
+                own, covered = _by_extras(machine, owner, sets, numbers(era)[0])
+            else:
+                own, covered = _by_pins(machine, sets[0], needed)
+            rest = [known for known in files if known.component not in covered]
+            return (*own, *_wheels(machine, rest, era, _file_of(build))) if own else ()
     return ()
+
+
+def _by_extras(
+    machine: Machine, owner: Distribution, sets: Sequence[Needs], major: int
+) -> tuple[list[str], list[Component]]:
+    covered = [component for needs in sets for component in needs.components]
+    extras = ",".join(sorted(needs.extra for needs in sets))
+    limit = cudnn_limit(machine, major) if CUDNN in covered else ()
+    return [f"{owner.name}[{extras}]=={owner.version}", *limit], covered
+
+
+def _by_pins(
+    machine: Machine, outright: Needs, needed: Sequence[Component]
+) -> tuple[list[str], list[Component]]:
+    """The other wheels that it requires and lacks. The files asked for choose their own."""
+    others = [
+        pin
+        for pin in outright.wheels
+        if pin.extras
+        or not (machine.packages.get(pin.name) or nvidia_needs.components_of(pin)[0] in needed)
+    ]
+    return list(map(str, others)), Needs(wheels=tuple(others)).components
 
 
 def _wheels(machine: Machine, files: Sequence[Known], era: str, asker: str) -> tuple[str, ...]:

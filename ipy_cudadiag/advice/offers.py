@@ -12,7 +12,7 @@ from .managers import Manager
 
 _THEN = {
     "run-again": "then run the code again",
-    "fix": "then run the code again",
+    "fix": "then run %cudadiag fix, and your code again",
     "restart": "then restart the kernel",
 }
 # METADATA may also name an address, and a name must not pass for an option.
@@ -30,7 +30,7 @@ def fixes(machine: Machine, what: str, install: Install, asker: str = "") -> lis
     for manager in able:
         start = f"Or {continuing(what)}" if found and not what.startswith("Or ") else what
         tool = "" if manager.uses_pypi else " from conda-forge"
-        found.append(fix(manager, f"{start}{tool}, {_THEN[install.then]}", install))
+        found.append(fix(manager, f"{start}{tool}, {_then(machine, install)}", install))
     if install.source and not any(manager.uses_pypi for manager in able):
         wanted = " ".join(install.requirements)
         found.append(
@@ -39,16 +39,19 @@ def fixes(machine: Machine, what: str, install: Install, asker: str = "") -> lis
     return found
 
 
+def _then(machine: Machine, install: Install) -> str:
+    in_a_terminal = install.then == "fix" and not machine.process.in_ipython
+    return _THEN["run-again" if in_a_terminal else install.then]
+
+
 def fix(manager: Manager, summary: str, install: Install) -> Fix:
     lines = manager.lines(install)
-    if install.then == "fix" and manager.process.in_ipython:
-        lines.append("%cudadiag fix")
     if not manager.program:
         where = (
             f"{summary}. {manager.name.split()[0]} was not found from here, so use a terminal that "
             "has it"
         )
-        return Fix(where, "\n".join(line.lstrip("!") for line in manager.lines(install)))
+        return Fix(where, "\n".join(line.lstrip("!") for line in lines))
     return InstallFix(summary, "\n".join(lines), install=install, manager=manager.name)
 
 

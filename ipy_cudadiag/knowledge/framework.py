@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     later: bool = False  # not at import, but when the GPU is first used
     shares_symbols: bool = False
     retries_with_path: bool = False
-    if_source_has: str = ""  # only releases whose __init__.py has this text load them
+    if_source_has: str = ""  # only releases whose __init__.py matches this pattern load them
 
 
 class RunTimeLoad(NamedTuple):

@@ -121,7 +121,8 @@ class Builds:
         return [(path, entry) for entry in framework.entries for path in self._files(entry, folder)]
 
     def _files(self, entry: Entry, folder: str) -> list[str]:
-        if entry.if_source_has not in read_text(os.path.join(folder, "__init__.py")):
+        start = os.path.join(folder, "__init__.py")
+        if entry.if_source_has and not re.search(entry.if_source_has, read_text(start)):
             return []
         follows_host, patterns = "{" in entry.files, entry.files
         if follows_host:

@@ -27,13 +27,33 @@ class Pip(Manager):
     def program(self) -> str:
         return self.process.python
 
+    @cached_property
+    def bundled(self) -> str:
+        """For a virtual environment without pip: the wheel of it that comes with Python."""
+        process = self.process
+        if process.prefix == process.base_prefix or self.machine.packages.get("pip"):
+            return ""
+        places = (
+            "lib/python*/ensurepip/_bundled/pip-*.whl Lib/ensurepip/_bundled/pip-*.whl "
+            "share/python-wheels/pip-*.whl"
+        )
+        return next(iter(self.machine.disk.glob_each(process.base_prefix, places)), "")
+
+    @property
+    def _pip(self) -> Command:
+        return (
+            [self.program, os.path.join(self.bundled, "pip")]
+            if self.bundled
+            else [self.program, "-m", "pip"]
+        )
+
     def commands(self, install: Install) -> list[Command]:
-        pip = [self.program, "-m", "pip"]
+        pip = self._pip
         removal = [[*pip, "uninstall", "-y", *install.remove]] if install.remove else []
         return [*removal, [*pip, "install", *arguments(install)]]
 
     def lines(self, install: Install) -> list[str]:
-        if not self.process.in_ipython:
+        if self.bundled or not self.process.in_ipython:
             return super().lines(install)
         return [
             " ".join(["%pip", *(shell.word(part, self.process) for part in command[3:])])
@@ -41,8 +61,9 @@ class Pip(Manager):
         ]
 
     def dry_run(self, install: Install, run: Run, scratch: str) -> DryRun:
-        pip, own = [self.program, "-m", "pip"], self.machine.packages.get("pip")
-        if own and numbers(own.version) < _FIRST_DRY_RUN:  # a newer one, for this once
+        pip, own = self._pip, self.machine.packages.get("pip")
+        version = numbers(own.version if own else os.path.basename(self.bundled))
+        if version and version < _FIRST_DRY_RUN:  # a newer one, for this once
             run([*pip, "install", "--target", scratch, "pip>=22.2"])
             pip = [self.program, os.path.join(scratch, "pip")]
         report = os.path.join(scratch, "report.json")

@@ -16,7 +16,9 @@ class Uv(Manager):
 
     def is_here(self) -> bool:
         made_by_uv = "\nuv = " in "\n" + read_text(os.path.join(self.process.prefix, "pyvenv.cfg"))
-        return made_by_uv and not self.machine.packages.get("pip")
+        if not made_by_uv or self.machine.packages.get("pip"):
+            return False
+        return bool(self.program) or not pip.Pip(self.machine).bundled
 
     def _pip(self, verb: str, *arguments: str) -> Command:
         return [self.program or "uv", "pip", verb, "--python", self.process.python, *arguments]

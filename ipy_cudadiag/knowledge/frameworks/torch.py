@@ -13,7 +13,9 @@ AS_HOST = Host(
 FRAMEWORK = Framework(
     module="torch",
     entries=(
-        Entry("lib/*.dll", retries_with_path=True, if_source_has='"*.dll"'),
+        Entry(
+            "lib/*.dll", retries_with_path=True, if_source_has=r'(?s)"\*\.dll"|\A(?!.*pathfinder)'
+        ),
         Entry("lib/libtorch_global_deps.so", shares_symbols=True),
         Entry("_C.*.pyd _C.*.so", retries_with_path=True),
     ),

@@ -16,7 +16,7 @@ from ...machine import Machine, gpu_fit
 from ...machine.builds import Build
 from ...machine.driver import Gpu
 from ...model import Finding, Fix, Install, Severity, milder
-from ...words import dotted, listed
+from ...words import continuing, dotted, listed
 from ..combine import aside
 from . import too_old
 
@@ -137,7 +137,8 @@ def _by_cuda(
 def _cures(machine: Machine, gpu: Gpu, build: Build | None) -> list[Fix]:
     fixes = package_advice.gpu_build(machine, build) if build else []
     is_planned = any(fix.code for fix in fixes)
-    return fixes if is_planned else [*fixes, Fix(cure_for(gpu.capability))]
+    cure = cure_for(gpu.capability)
+    return [*fixes, Fix(f"Or {continuing(cure)}" if is_planned else cure)]
 
 
 def cure_for(capability: tuple[int, ...]) -> str:
