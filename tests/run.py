@@ -76,12 +76,18 @@ def fetch_wheels(system, big):
             partial.rename(folder)
 
 
-def fetch_managers():
-    folder = wheels.CACHE / "managers"
-    if shutil.which("micromamba") and not (folder / "bin" / "pixi").exists():
-        packages = ("conda", "mamba", "pixi", "poetry", "powershell")
-        channel = ("--override-channels", "-c", "conda-forge")
-        wine_kernel.run("micromamba", "create", "-y", "-p", folder, *channel, *packages)
+def fetch_programs():
+    for program, packages in (
+        (
+            wheels.CACHE / "managers" / "bin" / "pixi",
+            "conda mamba pixi poetry powershell actionlint",
+        ),
+        (wheels.OLD_CUOBJDUMP, "cuda-cuobjdump=12.8"),
+    ):
+        if shutil.which("micromamba") and not program.exists():
+            channel = ("--override-channels", "-c", "conda-forge")
+            prefix = program.parent.parent
+            wine_kernel.run("micromamba", "create", "-y", "-p", prefix, *channel, *packages.split())
 
 
 def obstacle(name):
@@ -145,6 +151,7 @@ def main():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     enter_own_environment()
     if options.benchmark or options.survey:
+        fetch_programs()
         module = "tests.survey" if options.survey else "tests.benchmark"
         return subprocess.call(
             [sys.executable, "-m", module, *options.arguments],
@@ -174,7 +181,7 @@ def main():
     for system in {wheels.SYSTEM, *(["windows"] if under_wine else [])}:
         fetch_wheels(system, options.all)
     if options.all and not WINDOWS:
-        fetch_managers()
+        fetch_programs()
     for name in names:
         pythons.create(name)
     with pythons.wine_running(under_wine), ThreadPoolExecutor(2) as pool:

@@ -69,8 +69,6 @@ MACHINES = {
     "old GPU": (13020, (3, 0)),
     "new GPU": (13020, (12, 0)),
 }
-TOOLS = wheels.CACHE / "cuobjdump-12"  # from CUDA 13, it refuses files with code for old GPUs
-CUOBJDUMP = TOOLS / "bin" / "cuobjdump"
 # With these, an import has loaded its libraries, and then asks more than a stand-in can give.
 _NEEDS_A_REAL_DRIVER = "cudaErrorCallRequiresNewerDriver|NVENC-capable"
 _AS_SITE = "import site; site.getusersitepackages(); site.addsitedir({0!r}); site.getsitepackages = lambda *_: [{0!r}]\n"
@@ -146,7 +144,7 @@ def has_code(site, module, capability):
             r"(lib)?(cu(blas|fft|dnn|rand|s)|nv)", file.name
         ):
             listing = subprocess.run(
-                [CUOBJDUMP, "-lelf", "-lptx", file], capture_output=True, text=True
+                [wheels.OLD_CUOBJDUMP, "-lelf", "-lptx", file], capture_output=True, text=True
             )
             entries = max(
                 entries, re.findall(r"sm_(\d+)([af]?)\.(cubin|ptx)", listing.stdout), key=len
@@ -192,10 +190,6 @@ def survey(module, system, cuda, site, work):
 
 
 def main(names):
-    if not CUOBJDUMP.exists():
-        wine_kernel.run(
-            "micromamba", "create", "-y", "-p", TOOLS, "-c", "conda-forge", "cuda-cuobjdump=12.8"
-        )
     print(f"| Package | System | {' | '.join(MACHINES)} |\n|{'---|' * (len(MACHINES) + 2)}")
     totals = Counter()
     for module, systems, cuda, requirements in PACKAGES:

@@ -1,5 +1,7 @@
 """What is known about CUDA, on stand-ins with the real names and import tables."""
 
+import shutil
+
 import pytest
 
 import ipy_cudadiag as cd
@@ -152,9 +154,11 @@ def test_the_command_suits_the_environment(world):
 
     prefix = world.root / "env"
     world.state.update(prefix=str(prefix), in_ipython=True, sys_path=(str(world.site),))
+    world.record("pip", "24.0")
     assert advice(name("cublas", 12)) == "%pip install nvidia-cublas-cu12"
+    shutil.rmtree(world.site / "pip-24.0.dist-info")
     native.write(prefix / "pyvenv.cfg", "home = x\nuv = 0.5\n")
-    uv = native.printing(prefix / "bin" / "uv", "")
+    uv = native.printing(prefix / "bin" / "uv", "uv 0.5")
     assert advice(name("cublas", 12)).startswith(f"!{uv} pip install --python ")
     (prefix / "conda-meta").mkdir()
     top = library(prefix / "lib" / world.name("top"), [name("cublas", 12)])

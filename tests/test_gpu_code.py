@@ -24,10 +24,22 @@ def ours(path):
     return found
 
 
-def theirs(path):
+def as_elf(dll, folder):
+    """cuobjdump does not read Windows files, so it gets their section of GPU code."""
+    cut = ["x86_64-w64-mingw32-objcopy", "-O", "binary", "-j", ".nv_fatb", dll, "code"]
+    wrap = "objcopy -I binary -O elf64-x86-64 --rename-section .data=.nv_fatbin code code.o"
+    for command in (cut, wrap.split()):
+        subprocess.run(command, cwd=folder, check=True)
+    return folder / "code.o"
+
+
+def theirs(path, old=False):
     tool = wheels.folder("cuobjdump") / "nvidia" / "cu13" / "bin" / "cuobjdump"
+    tool = wheels.OLD_CUOBJDUMP if old else tool
     listing = subprocess.check_output([tool, "-lelf", "-lptx", path], text=True)
     entries = re.findall(r"sm_(\d+)([af]?)\.(cubin|ptx)", listing)
+    if old:  # it takes a flag of old files for the suffix, which began with sm_90
+        entries = [(number, suffix * (int(number) >= 90), kind) for number, suffix, kind in entries]
     return Counter((int(number), suffix, kind == "ptx") for number, suffix, kind in entries)
 
 
@@ -45,9 +57,10 @@ def theirs(path):
         ("windows", "onnxruntime", "*providers_cuda.dll"),
     ],
 )
-def test_real_wheels(system, name, pattern):
+def test_real_wheels(tmp_path, system, name, pattern):
     (path,) = wheels.folder(name, system).rglob(pattern)
-    assert ours(path) == theirs(path) and len(ours(path)) > 1
+    listed = as_elf(path, tmp_path) if system == "windows" else path
+    assert ours(path) == theirs(listed, old=name in ("cu11", "dgl")) and len(ours(path)) > 1
 
 
 @pytest.mark.linux

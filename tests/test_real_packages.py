@@ -1,6 +1,7 @@
 """Faults of whole packages, on the real wheels: the hook's report, and what `check` predicts."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -12,7 +13,7 @@ from IPython.core.interactiveshell import InteractiveShell
 predicted = cd.diagnose(package)
 shell = InteractiveShell.instance()
 shell.run_cell("%load_ext ipy_cudadiag")
-failed = not shell.run_cell(code).success
+failed = not shell.run_cell(statement).success
 report = cd.last_report()
 first = report.findings[0] if report else None
 answer(failed, first and first.code, report.to_text() if report else "", predicted.to_text())
@@ -20,10 +21,10 @@ answer(failed, first and first.code, report.to_text() if report else "", predict
 
 
 def fails(world, code, package, expected, words, predicted=True):
-    failed, found, report, check = world.python(_SCRIPT, code=code, package=package)
+    failed, found, report, check = world.python(_SCRIPT, statement=code, package=package)
     assert (failed, found) == (True, expected), report
     assert words in report and "From the text alone" not in report, report
-    assert f"[{expected}]" in check.partition("\n")[0] or not predicted, check
+    assert re.findall(r"(?m)^\w+ \[([\w-]+)\]", check)[:1] == [expected] or not predicted, check
     assert "OK:" not in check or not predicted
     return report
 
@@ -92,7 +93,10 @@ def test_overwritten_and_deleted_files(world):
         shutil.copytree(wheels.folder(name), world.site, copy_function=link, dirs_exist_ok=True)
     code = "from cv2.ximgproc import guidedFilter"
     fails(world, code, "cv2", "package-conflict", "(here opencv-contrib-python-headless)")
-    assert world.python(_SCRIPT, code="import cv2; cv2.imreed", package="cv2")[:2] == [True, None]
+    assert world.python(_SCRIPT, statement="import cv2; cv2.imreed", package="cv2")[:2] == [
+        True,
+        None,
+    ]
     for file in wheels.folder("opencv").rglob("*"):  # as pip uninstalls it
         if file.is_file():
             (world.site / file.relative_to(wheels.folder("opencv"))).unlink()
@@ -105,7 +109,7 @@ def test_overwritten_and_deleted_files(world):
 def test_faiss_gpu_without_cublas(world):
     world.use_wheels("faiss-gpu", "cudart", "science")
     world.state["root"] = str(world.root)
-    failed, _, report, check = world.python(_SCRIPT, code="import faiss", package="faiss")
+    failed, _, report, check = world.python(_SCRIPT, statement="import faiss", package="faiss")
     assert failed and "nvidia-cublas-cu12" in report and "nvidia-cublas-cu12" in check, report
 
 

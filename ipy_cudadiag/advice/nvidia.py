@@ -39,11 +39,8 @@ def wheel(known: Known, major: int) -> str:
         return ""
     if component is NVTX:  # the other wheels of it hold only headers
         return {11: "nvidia-nvtx-cu11", 12: "nvidia-nvtx-cu12<12.9"}.get(major, "")
-    if component.pypi == "cutensor" and number:
-        return f"cutensor-cu{major}=={number}.*" if number == "2" or major < 13 else ""
     if component.product != "CUDA":
-        renamed = windows and component.product == "cuSPARSELt" and major >= 13 and not number
-        return f"{component.pypi}-cu{12 if renamed else major}"
+        return _product_wheel(known, major)
     return _toolkit_wheel(known, major, windows)
 
 
@@ -51,6 +48,15 @@ def wheel_by_name(known: Known) -> str:
     """The same for another machine, if the file's name tells which CUDA it is for."""
     majors = nvidia.majors(known.eras)
     return wheel(known, int(majors[0])) if len(majors) == 1 else ""
+
+
+def _product_wheel(known: Known, major: int) -> str:
+    """For a library that is released apart from the toolkit."""
+    component, number = known.component, known.major
+    if component.pypi == "cutensor" and number:
+        return f"cutensor-cu{major}=={number}.*" if number == "2" or major < 13 else ""
+    renamed = known.windows and component.product == "cuSPARSELt" and major >= 13 and not number
+    return f"{component.pypi}-cu{12 if renamed else major}"
 
 
 def _toolkit_wheel(known: Known, major: int, windows: bool) -> str:
@@ -113,6 +119,11 @@ def _conda(machine: Machine, known: Known, era: str) -> list[str]:
     return [name, f"cuda-version={version}"]
 
 
+def _eras_of_cudnn(files: Sequence[Known]) -> tuple[str, ...]:
+    is_version_8 = any(known.component is CUDNN and known.major == "8" for known in files)
+    return ("11.2", "12") if is_version_8 else ()
+
+
 def for_libraries(
     machine: Machine,
     names: Iterable[str],
@@ -124,8 +135,7 @@ def for_libraries(
 ) -> list[Fix]:
     """`asker` is the file, and `package` the import name, that needs them."""
     files = [known for known in map(nvidia.identify, names) if known]
-    if not eras and any(known.component is CUDNN and known.major == "8" for known in files):
-        eras = ("11.2", "12")
+    eras = eras or _eras_of_cudnn(files)
     era, build = machine.likely_era(eras), machine.build(package)
     if build and build.framework.gives_up and package in machine.process.modules:
         then = "restart"

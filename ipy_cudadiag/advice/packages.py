@@ -73,6 +73,11 @@ def other_build(
     for found in planner.fitting(machine, wanted)[:1]:
         target = f"cuDNN {cudnn}" if cudnn else f"CUDA {dotted(found.cuda)}"
         return _switch(machine, build, found, f"Or switch to the build for {target}")
+    return _any_build(machine, build, cuda, cudnn)
+
+
+def _any_build(machine: Machine, build: Build, cuda: Sequence[str], cudnn: str) -> list[Fix]:
+    """For a package whose builds are not known."""
     usable = [f"CUDA {v}" for v in cuda if numbers(v) and machine.can_run(numbers(v))]
     if build.framework.builds or not (usable or cudnn):
         return []

@@ -9,7 +9,7 @@ from ..advice import managers, offers
 from ..fixes import installer
 from ..fixes.installer import Show
 from ..machine import Machine
-from ..model import Change, Diagnosis, FixError, InstallFix, Preview
+from ..model import Change, Diagnosis, FixError, Install, InstallFix, Preview
 
 
 class Outcome(NamedTuple):
@@ -31,16 +31,19 @@ def planned(diagnosis: Diagnosis) -> InstallFix | None:
     ]
     if not alike or first.install.source or first.install.remove:
         return first
-    each = [fix.install for fix in (first, *alike)]
-    whole = first.install._replace(
-        requirements=tuple(dict.fromkeys(text for part in each for text in part.requirements)),
-        conda=tuple(dict.fromkeys(text for part in each for text in part.conda)),
-        then="restart" if any(part.then == "restart" for part in each) else "fix",
-    )
+    whole = _together([fix.install for fix in (first, *alike)])
     fix = offers.fix(
         managers.named(Machine.here(), first.manager), "Install what is missing", whole
     )
     return fix if isinstance(fix, InstallFix) else first
+
+
+def _together(each: list[Install]) -> Install:
+    return each[0]._replace(
+        requirements=tuple(dict.fromkeys(text for part in each for text in part.requirements)),
+        conda=tuple(dict.fromkeys(text for part in each for text in part.conda)),
+        then="restart" if any(part.then == "restart" for part in each) else "fix",
+    )
 
 
 def _kind(fix: InstallFix) -> tuple[str, ...]:

@@ -32,6 +32,10 @@ def without_prefixes(text: str) -> str:
 def candidates(text: str) -> list[str]:
     """The likeliest first."""
     lines = list(_out_of_panels(text.split("\n")) if re.search("[│┃║]", text) else text.split("\n"))
+    return list(dict.fromkeys(text.replace("╭ ", "") for text in _unwrapped(lines, len(text))))
+
+
+def _unwrapped(lines: Sequence[str], size: int) -> list[str]:
     as_it_is = without_prefixes("\n".join(lines))
     lengths = [len(line) for line in lines if not line.startswith(("╭", "╰"))]
     widest = max(lengths, default=0)
@@ -40,13 +44,13 @@ def candidates(text: str) -> list[str]:
         full, nearly = lengths.count(widest), sum(length > widest - 12 for length in lengths)
         if widest in _USUAL_WIDTHS or full > 1:
             found.insert(0 if 2 * full > nearly else 1, _rejoined(lines, widest, by_words=False))
-        if len(text) < _SMALL or 20 * nearly > len(lines):
+        if size < _SMALL or 20 * nearly > len(lines):
             found.append(_rejoined(lines, widest, by_words=True))
     # A word that is longer than a line may have been left whole.
     widest = max((len(line) for line in lines if " " in line.strip()), default=0)
-    if _NARROWEST <= widest <= _WIDEST and len(text) < _SMALL:
+    if _NARROWEST <= widest <= _WIDEST and size < _SMALL:
         found.append(_rejoined(lines, widest, by_words=True))
-    return list(dict.fromkeys(text.replace("╭ ", "") for text in found))
+    return found
 
 
 def as_one_line(text: str) -> str:
@@ -80,5 +84,6 @@ def _joint(line: str, following: str, width: int, by_words: bool) -> str:
     last, first = line.rpartition(" ")[2], following.partition(" ")[0]
     if not first or len(line.rstrip()) + len(first) < width:
         return "\n"
-    is_cut = len(line) == width and len(last + first) > width
+    is_whole = re.fullmatch(r"""(["']).+\1[,.:]?""", last)
+    is_cut = len(line) == width and len(last + first) > width and not is_whole
     return "" if is_cut or not last or re.search(r"\w-$", line) else " "

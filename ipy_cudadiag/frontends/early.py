@@ -22,9 +22,11 @@ def candidates(imported: Sequence[str]) -> Iterator[str]:
     packages = [name for name in imported if folders[name]]
     known = [name for name in frameworks.NAMES if name in packages]
     yield from (name for name in known if frameworks.get(name).support != "cpu-is-usual")
-    others = [
-        name for name in packages if name not in known and folders[name].endswith("-packages")
-    ]
+    yield from _unlisted({name: folders[name] for name in packages if name not in known})
+
+
+def _unlisted(folders: dict[str, str]) -> Iterator[str]:
+    others = [name for name, folder in folders.items() if folder.endswith("-packages")]
     by_name = {stem for site in {folders[name] for name in others} for stem in _gpu_names(site)}
     with_host = _have_extensions() if others and frameworks.HOST.module in sys.modules else set()
     yield from (n for n in others if n.lower() in by_name or (n in with_host and _uses_host(n)))

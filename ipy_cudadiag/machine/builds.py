@@ -215,10 +215,8 @@ class Builds:
             return self._without_cuda(build, imports)
         cuda = cuda or next(filter(None, self._versions(build, imports, asked)), "")
         needs = next((n for n in asked if n.cuda in ("", cuda.partition(".")[0])), Needs())
-        cudnn = [k.major for k in map(nvidia.identify, imports) if k and k.component is CUDNN]
-        return build._replace(
-            cuda=cuda, cudnn=build.cudnn or "".join(cudnn[:1]) or needs.cudnn, gpu=True, needs=needs
-        )
+        cudnn = build.cudnn or _cudnn_among(imports) or needs.cudnn
+        return build._replace(cuda=cuda, cudnn=cudnn, gpu=True, needs=needs)
 
     def _uses_cuda(self, build: Build, imports: Sequence[str], asked: Sequence[Needs]) -> bool:
         if build.framework.support == "compiles":
@@ -266,3 +264,7 @@ class Builds:
             ]
         ways = [way for way, sign in _OTHER_WAYS.items() if re.search(sign, " ".join(names), re.I)]
         return build._replace(gpu=False, other_way="".join(ways[:1]))
+
+
+def _cudnn_among(names: Sequence[str]) -> str:
+    return next((k.major for k in map(nvidia.identify, names) if k and k.component is CUDNN), "")

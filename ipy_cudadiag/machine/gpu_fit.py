@@ -17,7 +17,7 @@ Fit = Literal[
     "lacks",
     "unreadable",
 ]
-# A build leaves some source files out for older GPUs; onnxruntime, nearly two in three.
+# A build leaves some source files out for older GPUs: in real wheels, up to two in three.
 _ENOUGH = 0.2
 
 

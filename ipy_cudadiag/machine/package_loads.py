@@ -68,7 +68,7 @@ class PackageLoads:
                     if imported[:1] == [self.top] and tuple(imported) not in seen:
                         seen.add(tuple(imported))
                         pending.append(imported)
-        self.imports = {module[0] for module in always if module} - {self.top}
+        self.imports = _top_levels(always) - {self.top}
         return "\n".join(filter(None, texts))
 
     def _is_package(self, site: str, module: list[str]) -> bool:
@@ -315,3 +315,7 @@ class PackageLoads:
         for written in re.findall(r"""['"]([A-Za-z]:[\\/][^'"\n]{2,200})['"]""", source)[:20]:
             if self.machine.disk.is_folder(os.path.normpath(written)):
                 yield os.path.normpath(written)
+
+
+def _top_levels(modules: set[tuple[str, ...]]) -> set[str]:
+    return {module[0] for module in modules if module}

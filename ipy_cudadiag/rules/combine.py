@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Sequence
+from typing import Iterable, Sequence, TypeVar
 
 from ..model import Aside, Code, Diagnosis, Finding, milder
+
+_Item = TypeVar("_Item")
 
 
 def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
@@ -13,12 +15,16 @@ def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
         (*(finding for part in parts for finding in part.findings), *extra),
         next((part.all_clear for part in parts if part.all_clear), ""),
         tuple(row for part in parts for row in part.libraries),
-        tuple(dict.fromkeys(search for part in parts for search in part.searches)),
+        _each_once(part.searches for part in parts),
         tuple(item for part in parts for item in part.inventory),
-        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        packages=tuple(dict.fromkeys(use for part in parts for use in part.packages)),
-        unchecked=tuple(dict.fromkeys(gap for part in parts for gap in part.unchecked)),
+        _each_once(part.notes for part in parts),
+        packages=_each_once(part.packages for part in parts),
+        unchecked=_each_once(part.unchecked for part in parts),
     )
+
+
+def _each_once(groups: Iterable[Iterable[_Item]]) -> tuple[_Item, ...]:
+    return tuple(dict.fromkeys(item for group in groups for item in group))
 
 
 def as_cause(found: Diagnosis, codes: Sequence[Code]) -> Diagnosis | None:

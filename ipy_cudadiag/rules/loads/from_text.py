@@ -101,14 +101,18 @@ def read(load: FailedLoad, evidence: Evidence) -> Reading:
     return _not_found(load, name, evidence)
 
 
+def _symbol_in(message: str) -> str:
+    named = re.search(
+        r"undefined symbol: ([\w.$@]*\w)|ymbol not found[\w ]*?[: ]+\W?_(\w+)", message
+    )
+    return (named[1] or named[2]) if named else ""
+
+
 def _symbol(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
     message = load.request.error.message
     provider = _provider(message, name)
     culprits = (provider,) if provider else ()
-    named = re.search(
-        r"undefined symbol: ([\w.$@]*\w)|ymbol not found[\w ]*?[: ]+\W?_(\w+)", message
-    )
-    symbol = (named[1] or named[2]) if named else ""
+    symbol = _symbol_in(message)
     of_torch = frameworks.is_host_symbol(symbol) or re.search(r"@(c10|at|torch)@@", message)
     if of_torch and not frameworks.is_host_file(name):
         who = usual.package(load, evidence) or name
@@ -118,6 +122,13 @@ def _symbol(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
     if runtime := runtimes.identify(provider):
         meaning = f"{provider} is too old for this package."
         return Reading("missing-symbol", meaning, runtime.cure, culprits)
+    return _symbol_of_a_library(load, name, evidence)
+
+
+def _symbol_of_a_library(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
+    message = load.request.error.message
+    provider, symbol = _provider(message, name), _symbol_in(message)
+    culprits = (provider,) if provider else ()
     known = nvidia.provider_of(symbol)
     culprit = provider or (known.component.title if known else f"a library that {name} needs")
     meaning = f"the wrong version of {culprit} was loaded."

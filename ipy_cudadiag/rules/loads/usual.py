@@ -7,7 +7,9 @@ import re
 from ...disk import basename
 from ...evidence import Evidence, FailedLoad
 from ...knowledge import frameworks, likely
+from ...knowledge.framework import Framework
 from ...knowledge.likely import Likely
+from ...loaders.request import Outcome
 from .. import blame
 
 _ON_LINUX = {
@@ -49,6 +51,10 @@ def causes(load: FailedLoad, evidence: Evidence) -> tuple[Likely, ...]:
     for row in rows:
         if outcome in row.outcomes and re.fullmatch(row.files, stem):
             return row.likely
+    return _by_owner(owner, stem, outcome)
+
+
+def _by_owner(owner: Framework, stem: str, outcome: Outcome) -> tuple[Likely, ...]:
     unnamed = [row for row in owner.usual if not stem and outcome in row.outcomes]
     if unnamed:
         return next(

@@ -11,12 +11,13 @@ from ... import binaries
 from ...binaries import gpu_code
 from ...disk import basename, os_path
 from ...knowledge import nvidia
+from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import NATIVE, Distribution
-from ...model import CODES, Diagnosis, Finding, Fix, GpuUse, Severity, milder
+from ...model import CODES, Code, Diagnosis, Finding, Fix, GpuUse, Severity, milder
 from ...words import listed
 from .. import driver, registry
 from ..cause import PackageCause
@@ -71,17 +72,25 @@ def _distribution(machine: Machine, distribution: Distribution) -> Diagnosis:
     return merge(parts) if parts else Diagnosis(unchecked=(nothing,))
 
 
-def _library(machine: Machine, name: str) -> Diagnosis:
-    process, requests = machine.process, [LoadRequest.of(name)]
+def _as_its_package_loads_it(
+    machine: Machine, name: str
+) -> tuple[Process, list[LoadRequest], tuple[str, ...]]:
+    """The process at that time, the requests, and a note if the package makes a difference."""
+    requests = [LoadRequest.of(name)]
     owner = machine.packages.package_of(name) if basename(name) != name else ""
-    notes: tuple[str, ...] = ()
-    if owner and owner != "nvidia" and machine.packages.locate(owner):
-        loads = PackageLoads(machine, owner)
-        own = [request for request in loads.requests() if request.name == name]
-        requests = [r.as_grave_as("error").made_by("") for r in own] or requests
-        process = loads.prepare(process, requests)
-        if process.assumed_first or process.assumed_last or process.assumed_steps:
-            notes = (f"This allows for what {owner} does when it is imported.",)
+    if owner in ("", "nvidia") or not machine.packages.locate(owner):
+        return machine.process, requests, ()
+    loads = PackageLoads(machine, owner)
+    own = [request for request in loads.requests() if request.name == name]
+    requests = [r.as_grave_as("error").made_by("") for r in own] or requests
+    process = loads.prepare(machine.process, requests)
+    if process.assumed_first or process.assumed_last or process.assumed_steps:
+        return process, requests, (f"This allows for what {owner} does when it is imported.",)
+    return process, requests, ()
+
+
+def _library(machine: Machine, name: str) -> Diagnosis:
+    process, requests, notes = _as_its_package_loads_it(machine, name)
     found = analysis.diagnose(machine, process, requests)
     files = [row.name for row in found.libraries if found.ok]
     extra = driver.for_libraries(machine, basename(name), files, "warning")
@@ -103,21 +112,26 @@ def package(
         return _answered(machine, loads.top, Diagnosis(tuple(decisive[:1])))
     found = _loads_of(loads, retry)
     shown = {finding.code for finding in found.findings if finding.severity != "note"}
-    for cause in causes:
-        if not cause.decisive and "package-conflict" not in shown:
-            more = [
-                f
-                for f in cause.inspect(loads, needs_gpu)
-                if f.code not in shown or f.severity == "error"
-            ]
-            found = merge([found], *more)
-    if any(f.code == "package-conflict" and f.severity == "error" for f in found.findings):
-        found = found._replace(
-            findings=tuple(f for f in found.findings if f.code != "cpu-only-build")
-        )
+    if "package-conflict" not in shown:
+        more = [
+            f for cause in causes if not cause.decisive for f in cause.inspect(loads, needs_gpu)
+        ]
+        found = _with_package_faults(found, more, shown)
     if "driver-missing" not in shown:
         found = merge([found], *_of_the_driver(machine, loads.top, found, needs_gpu))
-    return _answered(machine, loads.top, found)
+    return _answered(machine, loads.top, _without_side_effects(found))
+
+
+def _with_package_faults(found: Diagnosis, more: list[Finding], shown: set[Code]) -> Diagnosis:
+    return merge([found], *(f for f in more if f.code not in shown or f.severity == "error"))
+
+
+def _without_side_effects(found: Diagnosis) -> Diagnosis:
+    """A build that another has overwritten looks CPU-only."""
+    if any(f.code == "package-conflict" and f.severity == "error" for f in found.findings):
+        kept = tuple(f for f in found.findings if f.code != "cpu-only-build")
+        return found._replace(findings=kept)
+    return found
 
 
 def _loads_of(loads: PackageLoads, retry: Retry) -> Diagnosis:

@@ -26,8 +26,8 @@ from . import crash
 from .checks import MachineChecks
 
 
-def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
-    """None if the failure has nothing to do with a native library or a CUDA build."""
+def _parts(machine: Machine, evidence: Evidence) -> list[Diagnosis]:
+    """Of the failed loads, then of the messages, and only then of the packages' files."""
     foreign = evidence.pasted and _is_foreign(machine, evidence)
     checks, causes = MachineChecks(machine, evidence), _causes(evidence)
     if any(cause.outranks_loads for cause, _ in causes):
@@ -39,6 +39,12 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
             parts += filter(None, [found or _by_its_text(cause, clue, evidence)])
     if not parts and not evidence.pasted:
         parts += filter(None, [_in_the_files(checks)])
+    return parts
+
+
+def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
+    """None if the failure has nothing to do with a native library or a CUDA build."""
+    parts = _parts(machine, evidence)
     if evidence.since_fixed:
         parts.append(Diagnosis(all_clear="The cause of that failure is gone."))
     if evidence.death and all(part.ok for part in parts):
