@@ -1,5 +1,10 @@
+import os
 import sys
 
-from .frontends.cli import main
+# `python -m` puts the working folder first, where a student's random.py would hide Python's own.
+_own = os.path.dirname(os.__file__)
+sys.path[:0] = [p for p in sys.path if p == _own or p.endswith(("lib-dynload", f"{os.sep}DLLs"))]
+
+from .frontends.cli import main  # noqa: E402
 
 sys.exit(main())

@@ -5,6 +5,17 @@ import sys
 
 
 def fixes_file() -> str:
+    return os.path.join(_home(), "fixes.json")
+
+
+def notes_folder() -> str:
+    """It is made if need be, for the user alone."""
+    folder = os.path.join(_home(), "notes")
+    os.makedirs(folder, 0o700, exist_ok=True)
+    return folder
+
+
+def _home() -> str:
     folder = os.environ.get("IPY_CUDADIAG_HOME")
     if not folder:
         if sys.platform == "win32":
@@ -15,4 +26,4 @@ def fixes_file() -> str:
     folder = os.path.expanduser(folder)
     if not os.path.isabs(folder):  # relative to the home folder, never to the working folder
         folder = os.path.join(os.path.expanduser("~"), folder)
-    return os.path.join(folder, "fixes.json")
+    return folder

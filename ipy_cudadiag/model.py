@@ -96,6 +96,9 @@ class StepFix(Fix):
     purge: tuple[str, ...] = ()  # half-imported packages to drop
     files: tuple[str, ...] = ()  # what it relies on
     packages: tuple[str, ...] = ()  # the distributions that it serves
+    wanted_by: tuple[
+        str, ...
+    ] = ()  # the packages and, in lower case, the files whose load needs it
     corrects: tuple[tuple[str, str], ...] = ()  # each variable that it sets, with its wrong value
 
     @property

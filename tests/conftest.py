@@ -7,6 +7,7 @@ import pytest
 
 from ipy_cudadiag import loaders
 from ipy_cudadiag.api.state import STATE
+from ipy_cudadiag.fixes import children
 from ipy_cudadiag.knowledge import nvidia
 
 from .support import wheels
@@ -84,6 +85,7 @@ def world(tmp_path, monkeypatch):
     while STATE.applied:
         STATE.applied.pop().reverts.close()
     STATE.last_answer = None
+    children.pass_on([])
     for name, module in list(sys.modules.items()):
         if str(tmp_path) in str(
             vars(module).get("__file__") if hasattr(module, "__dict__") else ""

@@ -87,6 +87,26 @@ def test_installed_elsewhere_it_does_its_main_job(world, source):
     assert "will load" in run(scripts / "cudadiag", "check", dependency, cwd=world.site)
 
 
+@pytest.mark.linux
+def test_the_readmes_install_changes_no_package_that_is_there(world):
+    project = copy_of_the_project(world.root / "project")
+    python = world.root / "venv" / "bin" / "python"
+    uv = (sys.executable, "-m", "uv")
+    run(*uv, "venv", "--seed", "--python", sys.executable, world.root / "venv")
+    old = ("numpy==1.24.4", "opencv-python-headless==4.8.1.78", "ipykernel")
+    run(*uv, "pip", "install", "--python", python, *old)
+    before = set(run(*uv, "pip", "freeze", "--python", python).split())
+    assert "python install.py" in (project / "README.md").read_text(encoding="utf-8")
+    run(python, "install.py", cwd=project)
+    assert before < set(run(*uv, "pip", "freeze", "--python", python).split())
+    run(
+        python,
+        "-c",
+        "import cv2, ipywidgets, ipy_cudadiag as cd; cd.env().to_frame()",
+        cwd=world.site,
+    )
+
+
 def test_the_readmes_first_command_opens_the_quickstart(world):
     project = copy_of_the_project(world.root / "project")
     python, script = re.search(

@@ -1,6 +1,5 @@
 """A real kernel: outputs, buttons, native output, and fixes that last."""
 
-import os
 import re
 
 import pytest
@@ -30,7 +29,7 @@ def test_the_buttons_fix_rerun_undo_and_remember_across_a_restart(world, start_k
     assert re.search(r"(?s)not searched.*Applied:.*OK:.*succeeded.*it works", clicked.shown)
     assert list(kernel.buttons.values()) == ["Re-run", *["Undo"] * WINDOWS, "Remember"]
     kernel.click("Remember")
-    assert list(kernel.buttons.values())[-1] == "Forget"
+    assert list(kernel.buttons.values())[-2:] == ["Forget", "Remember everywhere"]
 
     restarted = start_kernel()
     assert restarted.run(START).printed.startswith("cudadiag: applied 1 remembered fix;")
@@ -76,7 +75,7 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
     ] * 2
 
 
-@pytest.mark.parametrize("megabytes", [0, pytest.param(100, marks=pytest.mark.big)])
+@pytest.mark.parametrize("megabytes", [0, pytest.param(20, marks=pytest.mark.big)])
 @pytest.mark.slow_under_wine
 def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
     world, start_kernel, megabytes
@@ -88,7 +87,7 @@ def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
         exports=["work"],
         code=native.loads_later(dependency.name, message),
     )
-    kernel = start_kernel(TMPDIR=world.root, TEMP=world.root)
+    kernel = start_kernel()
     kernel.run(START)
     # PyDLL holds the GIL while it writes, which would deadlock a pipe.
     write = "ctypes.PyDLL('ucrtbase')._write" if WINDOWS else "ctypes.PyDLL(None).write"
@@ -97,9 +96,7 @@ def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
     cell = kernel.run(f"%%cudadiag\n{flood}\n{work}")
     assert (cell.status, cell.result, cell.codes) == ("ok", "1", ["not-searched"])
     if megabytes:
-        kept = re.search(r"All of it is in (.*)", cell.printed)[1]
-        assert os.path.getsize(kept) > 100 << 20
-        os.remove(kept)
+        assert ("only in Jupyter's own window" in cell.printed) == WINDOWS
     else:
         assert cell.printed.count(message) == 1
     assert kernel.run(f"%cudadiag fix\n{work}").result == "0"

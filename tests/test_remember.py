@@ -38,7 +38,7 @@ def remembered(world):
 def test_a_new_process_gets_the_fix_until_it_is_forgotten(world, remembered):
     assert world.python("fixes = cd.apply_remembered(); import thing; answer(len(fixes))") == [1]
     done = world.cli("run", "-c", "import thing")
-    assert done.returncode == 0 and done.stdout.startswith("cudadiag: applied 1 remembered fix")
+    assert done.returncode == 0 and done.stderr.startswith("cudadiag: applied 1 remembered fix")
     assert (
         remembered.parent.name
         in json.loads(world.cli("fixes", "--json").stdout)["fixes"][0]["code"]

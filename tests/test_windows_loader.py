@@ -208,8 +208,9 @@ class TestInThisProcess:
     def test_the_handles_stand_in_where_windows_does_not_list_the_folders(self, world):
         top, dependency = world.unsearched()
         world.monkeypatch.setattr(
-            "ipy_cudadiag.loaders.windows_state._search_path", lambda flags: None
+            "ipy_cudadiag.loaders.windows_state.search_path", lambda flags: None
         )
+        world.monkeypatch.setattr("ipy_cudadiag.inside.windows.search_path", lambda flags: None)
         with os.add_dll_directory(str(dependency.parent)):
             assert cd.diagnose(top).ok
         assert not cd.diagnose(top).ok

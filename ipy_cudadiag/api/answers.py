@@ -8,10 +8,12 @@ from typing import BinaryIO, Callable
 
 from .. import limits
 from ..evidence import Evidence
+from ..loaders.process import Process
 from ..machine import Machine
 from ..model import CODES, SEVERITIES, Diagnosis, Finding, Fix, step_fixes
 from ..rules import combine, context, variables
-from .state import STATE, Answer
+from . import machines
+from .state import Answer
 
 _NO_EVIDENCE = Evidence()
 _OFFERED = "_cudadiag_offered"
@@ -20,13 +22,13 @@ _OFFERED = "_cudadiag_offered"
 def of_target(name: str) -> Answer:
     from ..rules.questions import check
 
-    return ask(lambda machine: check.diagnose(machine, name))
+    return ask(lambda machine: check.diagnose(machine, name), machines.for_a_prediction)
 
 
 def of_env() -> Answer:
     from ..rules.questions import env
 
-    return ask(env.diagnose)
+    return ask(env.diagnose, machines.for_a_prediction)
 
 
 def of_build(try_compile: bool) -> Answer:
@@ -60,7 +62,9 @@ def of_exception(error: BaseException | None, evidence: Evidence) -> Answer | No
 
 
 def of_evidence(
-    evidence: Evidence, offered: set[tuple[str, ...]] | None = None, machine: Machine | None = None
+    evidence: Evidence,
+    offered: set[tuple[str, ...]] | None = None,
+    machine: Callable[[], Machine] = machines.here,
 ) -> Answer | None:
     """None if it is not about a native library. `offered` collects the steps that would cure it."""
     if not evidence.has_leads:
@@ -85,6 +89,11 @@ def of_evidence(
     return answer if answer.diagnosis.findings or answer.diagnosis.all_clear else None
 
 
+def of_another_process(evidence: Evidence, process: Process | None) -> Answer | None:
+    """A child or an earlier kernel. Without its state, this process stands in for it."""
+    return of_evidence(evidence, machine=machines.like(process) if process else machines.here)
+
+
 def _installed(machine: Machine) -> object:
     """A folder's time changes when a package is installed, even in the same version."""
     stamps = []
@@ -107,10 +116,10 @@ def not_recognised(summary: str) -> Answer:
 
 def ask(
     question: Callable[[Machine], Diagnosis],
-    machine: Machine | None = None,
+    get_machine: Callable[[], Machine] = machines.here,
     evidence: Evidence = _NO_EVIDENCE,
 ) -> Answer:
-    machine = machine or Machine.here(STATE.steps_in_effect())
+    machine = get_machine()
     try:
         if machine.process.system not in ("windows", "linux") or not machine.process.image:
             summary = (
@@ -133,7 +142,7 @@ def ask(
         context=tuple(context.of(machine, found, evidence)),
         unchecked=found.unchecked + (("Some folders could not be read.",) if skipped else ()),
     )
-    return Answer(found, lambda: ask(question, evidence=evidence))
+    return Answer(found, lambda: ask(question, get_machine, evidence))
 
 
 def _in_order(found: Diagnosis) -> tuple[Finding, ...]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from contextlib import suppress
+from typing import Callable, Sequence
 
-from ..fixes import live, store
+from ..fixes import children, everywhere, live, store
 from ..machine import Machine
 from ..model import Diagnosis, Fix, FixError, StepFix
 from ..views.common import plain
@@ -18,12 +19,22 @@ def apply(fix: Fix) -> Fix:
         raise TypeError(f"apply() takes a Fix from a report's findings, not {type(fix).__name__}")
     if not isinstance(fix, StepFix) or not fix.live:
         raise FixError(f"This fix cannot be applied to a running kernel: {fix.summary}")
+    _apply(fix, loading=True)
+    return fix
+
+
+def apply_for_children(fix: StepFix, prefix: str = "") -> None:
+    """For a process that only starts Pythons, by default of its own environment."""
+    _apply(fix, loading=False, prefix=prefix)
+
+
+def _apply(fix: StepFix, loading: bool, prefix: str = "") -> None:
     earlier = _record_of(fix)
     if not earlier or not earlier.in_effect():
-        STATE.applied.append(live.apply(fix))
+        STATE.applied.append(live.apply(fix, loading))
         if earlier:
             STATE.applied.remove(earlier)
-    return fix
+        children.pass_on(STATE.fixes, prefix)
 
 
 def _record_of(fix: StepFix) -> live.Applied | None:
@@ -56,6 +67,7 @@ def _revert(fix: StepFix) -> str:
     if not applied:
         return "That fix had been undone already."
     STATE.applied.remove(applied)
+    children.pass_on(STATE.fixes)
     return live.undo(applied)
 
 
@@ -71,20 +83,39 @@ def undo() -> Fix:
 def take_back(fix: StepFix) -> str:
     """Revert a fix, and keep it from coming back after a restart. Returns what to tell the user."""
     message = _revert(fix)
-    forgotten = is_remembered(fix) and store.forget(fix)
+    forgotten = is_remembered(fix) and forget(fix)
     return f"{message} It is no longer remembered." if forgotten else message
 
 
-def remember(fixes: Sequence[StepFix]) -> str:
+def remember(fixes: Sequence[StepFix], for_every_python: bool = False) -> str:
     """Of several fixes for the same thing, only the last is kept."""
-    if not fixes:
-        raise FixError("No fix has been applied, so there is nothing to remember.")
     kept = [f for n, f in enumerate(fixes, 1) if not any(store.are_rivals(f, g) for g in fixes[n:])]
-    store.remember(Machine.here(), kept)
+    if kept:
+        store.remember(Machine.here(), kept)
+    if for_every_python or (kept and everywhere.is_on()):
+        kept = _write_everywhere(remembered())
+    if not kept:
+        raise FixError("No fix has been applied, so there is nothing to remember.")
+    what = "; ".join(continuing(fix.summary) for fix in kept)
+    if everywhere.is_on():
+        return f"Remembered. From now on, every Python in this environment does this: {what}."
     return (
-        "Remembered. From now on, %load_ext ipy_cudadiag does this in this Python environment: "
-        f"{'; '.join(continuing(fix.summary) for fix in kept)}."
+        "Remembered. From now on, %load_ext ipy_cudadiag and cudadiag run do this in this Python "
+        f"environment: {what}."
     )
+
+
+def _write_everywhere(entries: Sequence[store.Remembered]) -> list[StepFix]:
+    fresh = [fix for fix, stale in entries if not stale]
+    if entries:
+        everywhere.write(Machine.here(), fresh)
+    else:
+        everywhere.remove()
+    return fresh
+
+
+def applies_everywhere() -> bool:
+    return everywhere.is_on()
 
 
 def is_remembered(fix: StepFix) -> bool:
@@ -107,7 +138,11 @@ def remembered_as(number: str) -> StepFix:
 
 
 def forget(only: StepFix | None = None) -> str:
+    if not only:  # first, so that it goes even if the file of fixes is damaged
+        everywhere.remove()
     count = store.forget(only)
+    if everywhere.is_on():
+        _write_everywhere(remembered())
     return (
         f"Forgot {_counted(count)}." if count else "No fixes are remembered for this environment."
     )
@@ -115,25 +150,32 @@ def forget(only: StepFix | None = None) -> str:
 
 def apply_remembered() -> list[Fix]:
     """Apply the fixes remembered for this environment, say so, and return those applied."""
-    applied, before = [], len(STATE.applied)
+    return apply_each_remembered(apply, lambda line: print(plain(f"cudadiag: {line}")), "%cudadiag")
+
+
+def apply_each_remembered(
+    perform: Callable[[StepFix], object], say: Callable[[str], None], command: str
+) -> list[Fix]:
+    applied: list[Fix] = []
+    before = len(STATE.applied)
     try:
         entries = remembered()
     except FixError as error:
-        print(plain(f"cudadiag: {error}"))
+        say(str(error))
         return []
     for number, (fix, stale) in enumerate(entries, 1):
         try:
             if stale:
                 raise FixError(f"{stale}.")
-            applied.append(apply(fix))
+            perform(fix)
+            applied.append(fix)
         except FixError as error:
-            skipped = f"skipped a remembered fix: {error} %cudadiag forget {number} drops it."
-            print(plain(f"cudadiag: {skipped}"))
+            say(f"skipped a remembered fix: {error} {command} forget {number} drops it.")
+    if entries and everywhere.is_on():
+        with suppress(FixError):  # brings its list of what is installed up to date
+            _write_everywhere(entries)
     if len(STATE.applied) > before:
-        print(
-            f"cudadiag: applied {_counted(len(applied), 'remembered ')}; "
-            "%cudadiag fixes shows the code."
-        )
+        say(f"applied {_counted(len(applied), 'remembered ')}; {command} fixes shows the code.")
     return applied
 
 

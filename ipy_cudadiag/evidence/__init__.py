@@ -46,8 +46,14 @@ class Clue(NamedTuple):
 class Death(NamedTuple):
     """How a process ended that left no exception."""
 
-    status: int
+    status: int | None
     loading: str = ""  # the load that was under way
+    fault: str = ""  # as faulthandler names it
+    stack: tuple[str, ...] = ()  # the outermost frame first
+    who: str = "The process"
+    is_certain: bool = True  # if not, it counts only where a cause is found
+    cell: str = ""  # that a kernel was running
+    last_output: str | None = None  # a kernel's, if it was kept
 
 
 class Stated(NamedTuple):

@@ -1,8 +1,4 @@
-"""Captures all that running code prints, from Python or from native code, and still shows it.
-
-Descriptors 1 and 2 go to files. A pipe would deadlock: a native write that holds the GIL waits
-for a reader thread that needs it.
-"""
+"""Captures all that code prints, from Python or from native code, and changes none of it."""
 
 from __future__ import annotations
 
@@ -10,139 +6,125 @@ import ctypes
 import io
 import os
 import sys
-import tempfile
-import threading
 from contextlib import ExitStack, suppress
-from typing import Any, BinaryIO, Callable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 from .. import limits
-from . import decoding
-from .watch import patch
-
-
-class Tail:
-    """Passes on what is appended to a file, up to a limit."""
-
-    def __init__(self, path: str, write: Callable[[str], object], limit: float) -> None:
-        self.path = path
-        self.cut = False
-        self._write = write
-        self._room = limit
-        self._position = 0
-
-    def pump(self, final: bool) -> None:
-        with open(self.path, "rb") as file:
-            file.seek(self._position)
-            while not self.cut and (data := file.read(1 << 18)):
-                # Whole lines, so that no character is cut; "\n" in UTF-16 ends with a zero.
-                end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-                end += bool(end) and data[end : end + 1] == b"\0"
-                if final and len(data) < 1 << 18 or (not end and len(data) == 1 << 18):
-                    end = len(data)
-                if not end:
-                    return
-                self._position = file.seek(self._position + end)
-                self._room -= end
-                self._write(decoding.decode(data[:end]).replace("\r\n", "\n"))
-                self.cut = self._room < 0
-
-
-def follow(undo: ExitStack, tails: Sequence[Tail]) -> None:
-    """Pump `tails` on a thread until `undo` closes, and then to their ends."""
-    stop = threading.Event()
-
-    def pump() -> None:
-        while not stop.wait(0.05):
-            for tail in tails:
-                tail.pump(final=False)
-
-    def finish() -> None:
-        stop.set()
-        thread.join()
-        for tail in tails:
-            tail.pump(final=True)
-
-    thread = threading.Thread(target=pump, daemon=True)
-    thread.start()
-    undo.callback(finish)
-
-
-def flush_all() -> None:
-    """C buffers its standard output when that is a file."""
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(Exception):
-            stream.flush()
-    with suppress(Exception):
-        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
-
-
-def read_files(paths: Sequence[str]) -> Iterator[str]:
-    for path in paths:
-        with open(path, "rb") as file:
-            yield from decoding.chunks(file)
+from ..inside.patching import patch
+from . import decoding, taps
+from .output import Output
 
 
 class Capture(ExitStack):
-    """After it has closed, read `pieces()` and then call `discard()`."""
+    """Read `pieces()` after it has closed."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._folder = tempfile.mkdtemp(prefix="cudadiag-")
-        self._paths = [os.path.join(self._folder, name) for name in ("python", "stdout", "stderr")]
-        self._tails: list[Tail] = []
+        self._outputs: list[Output] = []
 
-    def __enter__(self) -> Capture:
-        flush_all()
-        with ExitStack() as undo, ExitStack() as redirects:
-            log = undo.enter_context(open(self._paths[0], "wb"))
-            for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
-                self._take(undo, redirects, descriptor, stream, log)
-            follow(undo, self._tails)
-            self.push(undo.pop_all())
-            self.push(redirects.pop_all())  # ends first, so that the tails read all that came
-        self.callback(flush_all)
-        return self
+    def pieces(self) -> Iterator[str]:
+        for output in self._outputs:
+            yield from output.pieces()
 
-    def _take(
-        self, undo: ExitStack, redirects: ExitStack, descriptor: int, stream: Any, log: BinaryIO
-    ) -> None:
-        path, show = self._paths[descriptor], stream.write
-        with open(path, "ab") as file, suppress(OSError):  # pythonw has no such descriptor
-            saved = os.dup(descriptor)
-            undo.callback(os.close, saved)
-            if _writes_to(stream, descriptor):  # a terminal: Python's text must bypass the file
-                real = open(saved, "w", 1, stream.encoding, "backslashreplace", closefd=False)  # noqa: SIM115
-                show = undo.enter_context(real).write
-                patch(undo, stream, "flush", real.flush)
-            os.dup2(file.fileno(), descriptor)
-            redirects.callback(os.dup2, saved, descriptor)
-        self._tails.append(Tail(path, show, limits.SHOWN_OUTPUT_BYTES))
+    def _new_output(self) -> Output:
+        self._outputs.append(Output())
+        self.callback(setattr, self._outputs[-1], "is_open", False)
+        return self._outputs[-1]
 
+    def of_streams(self) -> None:
+        """What Python code prints, where that does not go through a descriptor."""
+        output = self._new_output()
+        for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
+            if not writes_to(stream, descriptor):
+                self._tee(stream, output)
+
+    def _tee(self, stream: Any, output: Output) -> None:
         def write(message: str) -> object:
             written = show(message)
-            with suppress(ValueError, OSError):  # closed, or the disk is full
-                log.write(message.encode("utf-8", "replace"))
+            output.add(str(message).encode("utf-8", "replace"))
             return written
 
         # On the object itself: logging handlers keep the stream that they were given.
         with suppress(TypeError, AttributeError):
-            patch(undo, stream, "write", write)
+            show = stream.write
+            patch(self, stream, "write", write)
 
-    def pieces(self) -> Iterator[str]:
-        return read_files(self._paths)
+    def of_children(self) -> None:
+        """What the programs print that this process starts."""
+        flush_all()
+        for descriptors in taps.by_destination():
+            hear, first = self._new_output().add, descriptors[0]
+            if not taps.on_console(self, first, hear) and not taps.on_file(self, first, hear):
+                taps.through_relay(self, descriptors, hear)
 
-    def discard(self) -> None:
-        """Delete the files, but keep one whose text was too long to show."""
-        kept = [tail.path for tail in self._tails if tail.cut]
-        for path in kept:
-            print(f"\n[cudadiag] That output is too long to show. All of it is in {path}")
-        with suppress(OSError):  # on Windows, a child process may still have one open
-            for path in set(self._paths) - set(kept):
-                os.remove(path)
-            os.rmdir(self._folder)
+    def of_native_code(self, last_output: Sequence[str] = ()) -> None:
+        """It also shows the output, where the notebook would not. `last_output`: a file for each
+        of the two streams, which keeps its end if this process dies."""
+        flush_all()
+        groups = taps.by_destination()
+        if any(map(_is_blind, (1, 2))):
+            groups = [(descriptor,) for group in groups for descriptor in group]
+        for descriptors in groups:
+            output, first = self._new_output(), descriptors[0]
+            hear = self.enter_context(_Echo(output, first)).add if _is_blind(first) else output.add
+            if not taps.on_console(self, first, hear):
+                taps.through_relay(self, descriptors, hear, "".join(last_output[first - 1 : first]))
+        self.callback(flush_all)
 
 
-def _writes_to(stream: object, descriptor: int) -> bool:
+class _Echo:
+    """Shows native output on one of Python's streams, in whole lines, up to a limit."""
+
+    def __init__(self, output: Output, descriptor: int) -> None:
+        self._output = output
+        self._show = _stream(descriptor).write
+        self._room = limits.SHOWN_OUTPUT_BYTES
+        self._held = b""
+
+    def __enter__(self) -> _Echo:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._write(self._held)
+        if self._room < 0:
+            self._show("\n[cudadiag] The rest of that output is only in Jupyter's own window.\n")
+
+    def add(self, data: bytes) -> None:
+        self._output.add(data)
+        if self._room >= 0:
+            data = self._held + data
+            end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+            end += bool(end) and data[end : end + 1] == b"\0"  # "\n" in UTF-16 ends with a zero
+            end = end if len(data) - end < 1 << 18 else len(data)
+            self._held = data[end:]
+            self._write(data[:end])
+
+    def _write(self, data: bytes) -> None:
+        if data and self._room >= 0:
+            self._room -= len(data)
+            self._show(decoding.decode(data).replace("\r\n", "\n"))
+
+
+def _stream(descriptor: int) -> Any:
+    return sys.stdout if descriptor == 1 else sys.stderr
+
+
+def _is_blind(descriptor: int) -> bool:
+    """Whether the user does not see what is written there. On Linux, ipykernel shows it."""
+    stream = _stream(descriptor)
+    return not writes_to(stream, descriptor) and not hasattr(stream, "watch_fd_thread")
+
+
+def writes_to(stream: object, descriptor: int) -> bool:
     with suppress(OSError, ValueError):
         return isinstance(stream, io.TextIOWrapper) and stream.fileno() == descriptor
     return False
+
+
+def flush_all() -> None:
+    """C buffers its standard output when that is not a terminal."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+    with suppress(Exception):
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

@@ -2,30 +2,51 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+import os
+import re
+from typing import Any, Iterable, Sequence
 
 from .. import limits
 from ..disk import basename
-from ..loaders.request import LoadRequest
+from ..loaders.request import LoadRequest, Policy
 from . import Evidence, FailedLoad, exceptions
-from .text import Reader
 
 
-def read(
-    error: BaseException | None, tried: Sequence[LoadRequest], output: Iterable[str], reader: Reader
-) -> Evidence:
-    """`tried` holds every failed load, also the one that `error` may stand for."""
-    raised = exceptions.read(error, reader) if error else Evidence()
-    try:
-        printed = reader.read_pieces(output)
-    except limits.LimitError as limit:
-        print(f"cudadiag: the output was not read. {limit}")
-        printed = Evidence()
+def failed_loads(events: Iterable[tuple[str, Any]], sys_path: Sequence[str]) -> list[LoadRequest]:
+    """From the events of a `LoadWatcher`. A load is excused if a variant of it then succeeded."""
+    failed: dict[LoadRequest, None] = {}
+    for kind, value in events:
+        if kind == "failed" and value:
+            request = exceptions.request_for(value)
+            if os.name == "nt":
+                request = request._replace(call=request.call._replace(added=value["added"]))
+            failed[request._replace(policy=Policy(swallowed=True, final=value["in_import"]))] = None
+        elif kind == "loaded":
+            failed = {r: None for r in failed if not _are_variants((r.name, value[0]), sys_path)}
+    return list(failed)[-limits.CLUES :]
+
+
+def _are_variants(names: Sequence[str], sys_path: Sequence[str]) -> bool:
+    """Whether a package would try these in turn: x64_12.dll and x64_11.dll, or x7.so and x6.so."""
+    stems = {re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower()) for name in names}
+    alike = len(stems) == 1 or len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    return alike and len({_package_of(name, sys_path) for name in names} - {"", "nvidia"}) < 2
+
+
+def _package_of(path: str, sys_path: Sequence[str]) -> str:
+    sites = [os.path.join(os.path.abspath(site), "") for site in sys_path if isinstance(site, str)]
+    site = max(filter(path.startswith, sites), key=len, default="")
+    top = re.split(r"[\\/]", path[len(site) :])[0]
+    return top if site and os.path.isfile(os.path.join(site, top, "__init__.py")) else ""
+
+
+def combined(raised: Evidence, tried: Sequence[LoadRequest], printed: Evidence) -> Evidence:
+    """`tried` holds every failed load, also the one that `raised` may stand for."""
     loads = [_with_folders_of_then(load, tried) for load in raised.loads]
     # Beside the failure that stopped the code, the others matter less.
     stopped = raised.loads or raised.clues
     for load in (*map(FailedLoad, tried), *(p._replace(printed=True) for p in printed.loads)):
-        if not _is_among(load, loads):
+        if not is_among(load, loads):
             milder = load._replace(request=load.request.as_grave_as("warning"))
             loads.append(milder if stopped else load)
     clues = (*raised.clues, *(clue._replace(printed=True) for clue in printed.clues))
@@ -38,7 +59,7 @@ def _with_folders_of_then(load: FailedLoad, tried: Sequence[LoadRequest]) -> Fai
     return load._replace(request=load.request._replace(call=call))
 
 
-def _is_among(load: FailedLoad, loads: Sequence[FailedLoad]) -> bool:
+def is_among(load: FailedLoad, loads: Sequence[FailedLoad]) -> bool:
     known = {name for other in loads for name in other.names}
     stems = {name.partition(".")[0] for name in known} | {other.module for other in loads}
     return basename(load.request.name) in known or (bool(load.module) and load.module in stems)

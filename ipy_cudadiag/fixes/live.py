@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from .. import binaries
-from ..evidence.exceptions import is_extension, leftovers
+from ..inside.errors import is_extension, leftovers
 from ..model import FixError, Step, StepFix
 
 
@@ -34,8 +34,11 @@ def _holds(step: Step) -> bool:
     return True
 
 
-def apply(fix: StepFix) -> Applied:
-    """All of the fix, or as far as can be undone, none of it."""
+def apply(fix: StepFix, loading: bool = True) -> Applied:
+    """All of the fix, or as far as can be undone, none of it.
+
+    Without `loading` it loads nothing: that is for a process whose children need the fix.
+    """
     if any(step.loads for step in fix.steps):
         for path in fix.files:  # loading a file that has since been truncated kills the process
             binary = binaries.read(path, "windows" if sys.platform == "win32" else "linux")
@@ -44,7 +47,8 @@ def apply(fix: StepFix) -> Applied:
     with ExitStack() as reverts:
         for step in fix.steps:
             try:
-                _perform(step, reverts)
+                if loading or not step.loads:
+                    _perform(step, reverts)
             except (OSError, ValueError, ImportError) as error:
                 raise FixError(f"The fix failed at {step.value}: {error}") from None
         _drop_leftovers(fix.purge)
@@ -56,7 +60,7 @@ def undo(applied: Applied) -> str:
     applied.reverts.close()
     actions = {step.action for step in applied.fix.steps}
     if not applied.fix.can_be_undone:
-        return "A preloaded library cannot be unloaded: it stays until you restart the kernel."
+        return "New processes no longer get the library. In this kernel it stays until you restart."
     if "add-folder" in actions:
         return "Undone. Libraries that have loaded meanwhile stay until you restart the kernel."
     return "Undone."

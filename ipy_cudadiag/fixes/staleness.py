@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import stat
 from typing import Any, Iterator
 
 from .. import binaries, disk
+from ..inside import freshness
 from ..machine import Machine
 from ..machine.installs import toolkit_version
 from ..machine.packages import NATIVE
@@ -70,12 +70,7 @@ def _rivals(machine: Machine, fix: StepFix) -> Iterator[str]:
 
 
 def _file_state(path: str) -> list[int] | None:
-    """Size and time of a file; empty for a folder; None if it is gone."""
-    try:
-        info = os.stat(disk.os_path(path))
-    except (OSError, ValueError):
-        return None
-    return [] if stat.S_ISDIR(info.st_mode) else [info.st_size, int(info.st_mtime)]
+    return freshness.file_state(disk.os_path(path))
 
 
 def _version(machine: Machine, name: str) -> str | None:

@@ -90,6 +90,7 @@ def _fix(entry: Any) -> StepFix:
         steps=steps,
         files=files,
         packages=packages,
+        wanted_by=tuple(map(str, entry.get("wanted_by", ()))),
         corrects=corrects,
     )
 
@@ -114,7 +115,12 @@ def remember(machine: Machine, fixes: Sequence[StepFix]) -> None:
             entries[:] = [entry for entry in entries if not are_rivals(_fix(entry), fix)]
             steps = list(map(_stored, fix.steps))
             entries.append(
-                {"summary": fix.summary, "steps": steps, **staleness.record(machine, fix)}
+                {
+                    "summary": fix.summary,
+                    "steps": steps,
+                    "wanted_by": fix.wanted_by,
+                    **staleness.record(machine, fix),
+                }
             )
 
 

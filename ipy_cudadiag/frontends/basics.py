@@ -9,12 +9,14 @@ WORDS = (
     "import", "from", "run", "check", "explain", "env", "build",
     "fix", "install", "undo", "remember", "forget", "fixes",
 )  # fmt: skip
+_RUNNING = ("run_code", "run_cell_async")
 
 
 class Settings(Protocol):
     auto: bool
     early_warning: bool
     widgets: bool
+    crash_notes: bool
 
 
 class Harmless:
@@ -34,7 +36,7 @@ class Harmless:
 def inside_a_cell() -> bool:
     frame: Any = sys._getframe()
     while frame:
-        if frame.f_code.co_name == "run_code" and frame.f_globals.get("__name__", "").startswith(
+        if frame.f_code.co_name in _RUNNING and frame.f_globals.get("__name__", "").startswith(
             "IPython"
         ):
             return True

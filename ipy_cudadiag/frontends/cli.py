@@ -6,10 +6,12 @@ import argparse
 import io
 import os
 import sys
+from itertools import takewhile
 from typing import TYPE_CHECKING, Sequence
 
 from ..api.report import Report
-from ..model import FixError
+from ..model import Diagnosis, FixError
+from . import run_arguments
 from .progress import progress
 
 if TYPE_CHECKING:
@@ -28,14 +30,19 @@ def _parser() -> argparse.ArgumentParser:
     for flag, meaning in _FORMATS.items():
         parser.add_argument(flag, action="store_true", help=meaning)
     parser.add_argument(
+        "--python", metavar="PATH", help="diagnose that Python; nothing is installed into it"
+    )
+    parser.add_argument(
         "--version", action="version", version=sys.modules["ipy_cudadiag"].__version__
     )
     commands = parser.add_subparsers(dest="command", required=True)
     check = commands.add_parser("check", help="predict a load without making it")
     check.add_argument("target", help="a path, a library name, an import name or a distribution")
-    run = commands.add_parser("run", help="run Python code in a child process, and diagnose it")
-    run.add_argument("-c", dest="code", help="the code to run, in place of a script")
-    run.add_argument("script", nargs=argparse.REMAINDER, help="a script and its arguments")
+    run = commands.add_parser(
+        "run", help="run a script or a command, and diagnose it", usage=run_arguments.USAGE
+    )
+    for flag, meaning in run_arguments.OPTIONS.items():
+        run.add_argument(flag, action="store_true", help=meaning)
     explain = commands.add_parser("explain", help="diagnose from error or build output")
     explain.add_argument("file", nargs="?", default="-", help="a log; by default, standard input")
     commands.add_parser("env", help="show what is installed")
@@ -46,6 +53,13 @@ def _parser() -> argparse.ArgumentParser:
         "--yes", action="store_true", help="do not ask; without it, a terminal asks"
     )
     install.add_argument("target", help="as for check")
+    remember = commands.add_parser("remember", help="keep the fix for a target")
+    remember.add_argument(
+        "--everywhere",
+        action="store_true",
+        help="apply the remembered fixes in every Python that starts in this environment",
+    )
+    remember.add_argument("target", nargs="?", help="as for check")
     commands.add_parser("fixes", help="list the fixes remembered for this environment")
     forget = commands.add_parser("forget", help="drop them all, or one")
     forget.add_argument("number", nargs="?", help="its number in the list")
@@ -53,20 +67,57 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    end = words.index("--") if "--" in words else len(words)
-    formats = {word for word in words[:end] if word in _FORMATS}  # they may stand anywhere
-    parser = _parser()
-    options = parser.parse_args([word for word in words[:end] if word not in formats] + words[end:])
+    words, parser = list(sys.argv[1:] if argv is None else argv), _parser()
+    try:
+        python, words = _without_python(words)
+        if python is not None:
+            from . import cli_python
+
+            return cli_python.run(python, words)
+        options, formats = _parse(parser, words)
+    except ValueError as error:
+        parser.error(str(error))
     if len(formats) > 1:
         parser.error("choose one of --json and --markdown")
     for stream in (sys.stdout, sys.stderr):
         _print_anything(stream)
+    return _carry_out(parser, options, formats)
+
+
+def _without_python(words: list[str]) -> tuple[str | None, list[str]]:
+    """The value of --python, which after `run` may be the program's own option; and the rest."""
+    for index, word in enumerate(takewhile(lambda word: word not in ("run", "--"), words)):
+        if word.startswith("--python="):
+            return word.partition("=")[2], words[:index] + words[index + 1 :]
+        if word == "--python" and words[index + 1 :]:
+            return words[index + 1], words[:index] + words[index + 2 :]
+    return None, words
+
+
+def _parse(
+    parser: argparse.ArgumentParser, words: list[str]
+) -> tuple[argparse.Namespace, set[str]]:
+    end = words.index("--") if "--" in words else len(words)
+    ours = [word for word in words[:end] if word not in _FORMATS]  # a format may stand anywhere
+    if ours[:1] == ["run"] and ours[1:2] not in (["-h"], ["--help"]):
+        words.remove("run")
+        job = run_arguments.parse(words, _FORMATS)
+        return argparse.Namespace(command="run", job=job), set(job.options & _FORMATS.keys())
+    return parser.parse_args(ours + words[end:]), set(words[:end]) & _FORMATS.keys()
+
+
+def _carry_out(
+    parser: argparse.ArgumentParser, options: argparse.Namespace, formats: set[str]
+) -> int:
     try:
-        if options.command in ("fixes", "forget"):
-            print(_stored(options, "--json" in formats))
+        if options.command in ("remember", "fixes", "forget"):
+            print(_stored(parser, options, "--json" in formats))
             return 0
-        report = Report(_ask(parser, options, quiet=bool(formats)).diagnosis)
+        quiet = bool(formats)
+        is_run = options.command == "run"
+        report = Report(
+            _run(options.job, quiet) if is_run else _ask(parser, options, quiet).diagnosis
+        )
         print(_rendered(report, formats), flush=True)
     except FixError as error:
         print(f"cudadiag: {error}", file=sys.stderr)
@@ -92,14 +143,15 @@ def _print_anything(stream: object) -> None:
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
-def _stored(options: argparse.Namespace, as_json: bool) -> str:
+def _stored(parser: argparse.ArgumentParser, options: argparse.Namespace, as_json: bool) -> str:
     import json
 
     from ..api import changes
     from ..views import data, text
 
+    message = _remember(parser, options) if options.command == "remember" else ""
     fixes = changes.remembered()
-    message = text.remembered(fixes)
+    message = message or text.remembered(fixes, changes.applies_everywhere())
     if options.command == "forget":
         only = changes.remembered_as(options.number) if options.number else None
         fixes = [entry for entry in fixes if only in (None, entry.fix)]
@@ -115,8 +167,6 @@ def _stored(options: argparse.Namespace, as_json: bool) -> str:
 def _ask(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bool) -> Answer:
     from ..api import answers
 
-    if options.command == "run":
-        return _run(parser, options, quiet)
     if options.command == "explain":
         try:
             if options.file == "-":
@@ -144,17 +194,24 @@ def _ask(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bo
         )
 
 
-def _run(parser: argparse.ArgumentParser, options: argparse.Namespace, quiet: bool) -> Answer:
-    from . import child
+def _run(job: run_arguments.Job, quiet: bool) -> Diagnosis:
+    from . import cli_run
 
-    arguments = list(options.script)
-    if "--" in arguments:
-        arguments.remove("--")
-    if options.code is None and not (arguments and os.path.exists(arguments[0])):
-        parser.error(
-            f"there is no script {arguments[0]!r}"
-            if arguments
-            else "run needs a script, or -c and code"
-        )
-    # Standard output belongs to the report, if a program will read it.
-    return child.run(options.code, arguments, sys.stderr if quiet else sys.stdout)
+    try:
+        return cli_run.run(job, quiet)
+    except cli_run.Stopped as stop:
+        sys.exit(128 + stop.args[0])
+
+
+def _remember(parser: argparse.ArgumentParser, options: argparse.Namespace) -> str:
+    from ..api import answers, changes
+    from ..views.common import plain
+
+    if not (options.target or "").strip() and not options.everywhere:
+        parser.error("remember needs a target, or --everywhere. See also: cudadiag run --remember")
+    fixes = []
+    if options.target:
+        with progress("checking", sys.stderr):
+            found = answers.of_target(options.target).diagnosis
+        fixes.append(found.after_restart or changes.recommended(found))
+    return plain(changes.remember(fixes, options.everywhere))

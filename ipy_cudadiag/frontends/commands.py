@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import os
 import re
 import sys
 from typing import Any, Callable
@@ -11,7 +12,8 @@ from IPython.core.error import UsageError
 
 from ..api import answers, changes
 from ..api.state import Answer
-from ..evidence import exceptions, triage
+from ..evidence import exceptions
+from ..inside import errors
 from ..model import FixError
 from ..rules.registry import READER
 from ..views import text
@@ -34,6 +36,7 @@ _CHANGES = {
 def run(session: Session, line: str, cell: str | None) -> Any:
     __tracebackhide__ = True
     if cell is not None:
+        line = _without_comment(line)
         if line == "explain":
             return _ask(session, "reading the text", lambda: answers.of_text(cell))
         if line not in ("", "--fix"):
@@ -46,9 +49,21 @@ def run(session: Session, line: str, cell: str | None) -> Any:
             raise UsageError("%cudadiag run needs a statement, as in: %cudadiag run import torch")
         return Watched(session, f"%cudadiag run {flagged[2]}", fix=bool(flagged[1])).run(flagged[2])
     try:
-        return _command(session, word, rest)
+        return _command(session, "" if word.startswith("#") else word, _rest(word, rest))
     except FixError as error:
         raise UsageError(plain(str(error))) from None
+
+
+def _without_comment(text: str) -> str:
+    return re.sub(r"(?:^|\s+)#.*", "", text)
+
+
+def _rest(word: str, text: str) -> str:
+    """A path may hold a "#" too."""
+    if quoted := re.fullmatch(r"""((["']).*?\2)\s+#.*""", text):
+        return quoted[1]
+    is_whole = text[:1] in ("'", '"') or os.path.exists(text)
+    return "" if word.startswith("#") else text if is_whole else _without_comment(text)
 
 
 def _command(session: Session, word: str, rest: str) -> None:
@@ -82,7 +97,7 @@ def _without_arguments(session: Session, word: str, rest: str) -> None:
     if word == "undo":
         fixing.undo(session)
     elif word == "fixes":
-        print(text.remembered(changes.remembered()))
+        print(text.remembered(changes.remembered(), changes.applies_everywhere()))
     elif word == "env":
         _ask(session, "looking at what is installed", answers.of_env)
     else:
@@ -103,6 +118,8 @@ def _last_failure(session: Session) -> None:
         error = None
     if error and (answer := session.examine(error)):
         story = Story(answer, _source_of(session, error))
+    elif not earlier and (death := _of_the_last_kernel(session)):
+        story = Story(death)
     elif earlier:
         if error:
             print(
@@ -120,9 +137,18 @@ def _last_failure(session: Session) -> None:
     return session.show_failure(story)
 
 
+def _of_the_last_kernel(session: Session) -> Answer | None:
+    if not session.beside.remains:
+        return None
+    from ..evidence import dead_kernel
+
+    with progress("looking for the cause"):
+        return answers.of_another_process(*dead_kernel.read(*session.beside.remains, READER))
+
+
 def _source_of(session: Session, error: BaseException) -> str:
     """The cell that raised, which may have run before the extension was loaded."""
-    for frame in triage.frames(error):
+    for frame in errors.frames(error):
         if (
             frame.f_code.co_name.startswith(("<module>", "<cell line"))
             and frame.f_globals is session.shell.user_global_ns

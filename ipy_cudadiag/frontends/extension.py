@@ -5,20 +5,26 @@ Every kernel pays for this module, so it imports the rest only when there is wor
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
-from traitlets import Bool
+from traitlets import Bool, observe
 
 from .. import config
+from ..inside import child
+from . import watched_cells
 from .basics import WORDS, Harmless, inside_a_cell
+from .beside import Beside
 
 if TYPE_CHECKING:
     from .session import Session
 
 _MAGICS = ("%cudadiag", "%%cudadiag")
+_DIED = "cudadiag: the last kernel of this notebook died. For the cause, run %cudadiag"
 
 
 @magics_class
@@ -31,9 +37,15 @@ class CudaDiag(Magics):
     widgets = Bool(True, help="Show buttons. If False, reports are static HTML and text.").tag(
         config=True
     )
+    crash_notes = Bool(
+        True, help="Keep notes from which a kernel that died can be diagnosed after the restart."
+    ).tag(config=True)
 
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
+        self.beside = Beside(shell, self)
+        self.greeting = ""  # for the first cell, if the extension was loaded before it
+        self._this_cell = ExitStack()
         self._imported_before = set(sys.modules)
         self._last_error = id(getattr(sys, "last_value", None))
         self._modules = len(sys.modules)
@@ -44,15 +56,20 @@ class CudaDiag(Magics):
         if self._session is None:
             from .session import Session
 
-            self._session = Session(self.shell, self, self._imported_before)
+            self._session = Session(self.shell, self, self._imported_before, self.beside)
         return self._session
+
+    @observe("crash_notes")
+    def _switch_notes(self, change: Any) -> None:
+        if "beside" in vars(self):  # the configuration is read before that exists
+            self.beside.keep_notes(change["new"])
 
     @no_var_expand
     @line_cell_magic
     def cudadiag(self, line: str, cell: str | None = None) -> Any:
         """Say why a native library does not load in this kernel, and fix it.
 
-        %cudadiag                   Diagnose the last failure; with none, the same as env
+        %cudadiag                   Diagnose the last failure, or the last kernel's death
         %cudadiag import X          Run the import, watching its loads and native output
         %cudadiag run [--fix] CODE  The same for any statement
         %%cudadiag [--fix]          The same for a cell. --fix applies the recommended fix,
@@ -66,6 +83,8 @@ class CudaDiag(Magics):
         %cudadiag install [--yes]   Show what the last report's install would change; run it
         %cudadiag undo              Revert the latest fix
         %cudadiag remember          Keep the applied fixes for this Python environment
+        %cudadiag remember --everywhere
+                                    The same for every Python that starts in it
         %cudadiag fixes             List the remembered fixes
         %cudadiag forget [N]        Drop them all, or the Nth
 
@@ -74,14 +93,30 @@ class CudaDiag(Magics):
         __tracebackhide__ = True
         from .commands import run
 
+        if line.strip() in ("--help", "-h", "help"):
+            return print(inspect.getdoc(CudaDiag.cudadiag))
         return run(self.session, line.strip(), cell)
 
+    def before_cell(self, info: Any = None) -> None:
+        if self.greeting:
+            print(self.greeting)
+            self.greeting = ""
+        if child.FIXES in os.environ:  # the user may have set PYTHONPATH since
+            child.keep_on_path()
+        if found := watched_cells.options(info):
+            with Harmless():
+                from .watched import Watched
+
+                fix, code = found
+                Watched(self.session, f"%%cudadiag\n{code}", fix).take_over(self._this_cell)
+
     def after_cell(self, result: Any) -> None:
+        self._this_cell.close()
         # %run and %time show an error without passing it on, but they do set sys.last_value.
         last, error = getattr(sys, "last_value", None), getattr(result, "error_in_exec", None)
         if error is None and id(last) != self._last_error:
             error = last
-        has_news = self._session is not None and self._session.reported
+        has_news = self.beside.waiting or (self._session is not None and self._session.reported)
         if error is None and len(sys.modules) == self._modules and not has_news:
             return
         if inside_a_cell():
@@ -103,6 +138,7 @@ def _complete(shell: Any, event: Any) -> list[str]:
             "run": ["--fix"],
             "build": ["--try"],
             "install": ["--yes"],
+            "remember": ["--everywhere"],
         }
     words = [word for word in options.get(" ".join(before), ()) if word.startswith(event.symbol)]
     if not words:
@@ -116,14 +152,23 @@ def load(shell: Any) -> None:
     unload(shell)
     extension = CudaDiag(shell)
     shell.register_magics(extension)
+    shell.events.register("pre_run_cell", extension.before_cell)
     shell.events.register("post_run_cell", extension.after_cell)
+    shell.input_transformers_cleanup.insert(0, watched_cells.without_the_magic)
     for magic in _MAGICS:
         shell.set_hook("complete_command", _complete, str_key=magic)
     if sys.platform not in ("win32", "linux"):
         extension.auto = extension.early_warning = False
         name = "macOS" if sys.platform == "darwin" else sys.platform
         print(f"cudadiag: {name} is not supported; CUDA runs only on Windows and Linux.")
-    elif os.path.lexists(config.fixes_file()):
+        return
+    with Harmless():
+        extension.beside.keep_notes(extension.crash_notes)
+    if extension.beside.remains and inside_a_cell():
+        print(_DIED)
+    elif extension.beside.remains:
+        extension.greeting = _DIED
+    if os.path.lexists(config.fixes_file()):
         with Harmless():
             from ..api.changes import apply_remembered
 
@@ -134,7 +179,10 @@ def unload(shell: Any) -> None:
     """Applied fixes stay."""
     extension = shell.magics_manager.registry.pop("CudaDiag", None)
     if extension:
+        extension.beside.close()
+        shell.events.unregister("pre_run_cell", extension.before_cell)
         shell.events.unregister("post_run_cell", extension.after_cell)
+        shell.input_transformers_cleanup.remove(watched_cells.without_the_magic)
         shell.configurables.remove(extension)
         for kind, magic in zip(("line", "cell"), _MAGICS):
             shell.magics_manager.magics[kind].pop("cudadiag", None)

@@ -114,10 +114,12 @@ def undo(session: Session) -> None:
             story.on_change()
 
 
-def remember(session: Session, tag: str) -> None:
+def remember(session: Session, rest: str) -> None:
+    words = rest.split()
+    tag = " ".join(word for word in words if word != "--everywhere")
     waiting = STATE.last_answer.diagnosis.after_restart if STATE.last_answer else None
     fixes = [_tagged(session, tag)[1]] if tag else [*STATE.fixes, *filter(None, [waiting])]
-    print(plain(changes.remember(fixes)))
+    print(plain(changes.remember(fixes, "--everywhere" in words)))
     _redraw(session)
 
 

@@ -13,7 +13,7 @@ from collections import deque
 from contextlib import ExitStack
 from typing import Any, Callable, NamedTuple
 
-from ..evidence.watch import patch
+from ..inside.patching import patch
 
 _KEPT_LINES = 40
 

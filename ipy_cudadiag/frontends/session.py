@@ -12,15 +12,19 @@ from .progress import progress
 
 if TYPE_CHECKING:
     from ..api.state import Answer
+    from .beside import Beside
     from .story import Story
 
 _OPEN_REPORTS = 50  # widgets live as long as the kernel, unless they are closed
 
 
 class Session:
-    def __init__(self, shell: Any, settings: Settings, imported_before: set[str]) -> None:
+    def __init__(
+        self, shell: Any, settings: Settings, imported_before: set[str], beside: Beside
+    ) -> None:
         self.shell = shell
         self._settings = settings
+        self.beside = beside
         self.last_failure: Story | None = None
         self.last_failure_saw = 0  # the id of sys.last_value at that time
         self.reported = False  # a magic has, in this cell
@@ -48,12 +52,28 @@ class Session:
         imported = [n for n in list(sys.modules) if "." not in n and n not in self._checked]
         self._checked.update(imported)
         if deferred:
+            self.beside.waiting.clear()
             deferred.source = source
             self.show_failure(deferred)
         elif reported or (isinstance(error, Exception) and self._reports(error, source)):
-            return
+            self.beside.waiting.clear()
+        elif answer := self.side_failure():
+            from .story import Story
+
+            self.show_failure(Story(answer, source))
         elif self._settings.early_warning:
             any(map(self._warn_early, early.candidates(imported)))
+
+    def side_failure(self) -> Answer | None:
+        """The first fault among those of the shell commands and threads since the last cell."""
+        waiting = self.beside.waiting
+        while waiting:
+            with progress("looking for the cause"):
+                answer = waiting.popleft()()
+            if answer and answer.diagnosis.verdict == "problem":
+                waiting.clear()
+                return answer
+        return None
 
     def _reports(self, error: Exception, source: str) -> bool:
         answer = self.examine(error) if self._settings.auto else None
@@ -101,7 +121,7 @@ class Session:
         """A magic reports in this cell, so the hook must not."""
         self.reported = inside_a_cell()
 
-    def show_after_traceback(self, story: Story) -> None:
+    def show_after_the_cell(self, story: Story) -> None:
         self.claim_cell()
         if self.reported:
             story.make_latest()

@@ -122,10 +122,10 @@ class Story:
         self.message, self.output = changes.take_back(fix), ""
         self.refresh()
 
-    def remember(self) -> None:
-        self.message = changes.remember(self.to_remember)
+    def remember(self, everywhere: bool = False) -> None:
+        self.message = changes.remember(self.to_remember, everywhere)
         if any(fix.restart for fix in self.to_remember):
-            self.message += " Restart the kernel, and run that line first."
+            self.message += " Restart the kernel, and run %load_ext ipy_cudadiag first."
 
     def forget(self) -> None:
         self.message = " ".join(dict.fromkeys(map(changes.forget, self.to_remember)))

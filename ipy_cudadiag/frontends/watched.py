@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import ast
+import linecache
+import os
+import sys
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from ..api import answers
 from ..api.state import Answer
-from ..evidence import watched
+from ..evidence import Evidence, exceptions, watched
 from ..evidence.capture import Capture
-from ..evidence.watch import LoadWatcher
+from ..inside.loads import LoadWatcher
+from ..inside.patching import patch
 from ..model import FixError
 from ..rules.registry import READER
 from ..views.common import plain
@@ -17,6 +22,36 @@ from .basics import Harmless
 from .progress import progress
 from .session import Session
 from .story import Story
+
+
+class _Watch(Capture):
+    """One run of the code."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.events: list[tuple[str, Any]] = []
+        self._session = session
+
+    def __enter__(self) -> _Watch:
+        with Harmless():
+            notes = self._session.beside.notes
+            files = notes.output_files() if notes else []
+            for file in files:
+                self.callback(_remove, file)
+            self.of_native_code(files)
+            self.of_streams()
+            self.enter_context(LoadWatcher(lambda *event: self.events.append(event)))
+        return self
+
+    def evidence(self, error: Exception | None) -> Evidence:
+        raised = exceptions.read(error, READER) if error else Evidence()
+        tried = watched.failed_loads(self.events, sys.path)
+        return watched.combined(raised, tried, READER.read_pieces(self.pieces()))
+
+
+def _remove(file: str) -> None:
+    with suppress(OSError):
+        os.remove(file)
 
 
 class Watched:
@@ -29,31 +64,63 @@ class Watched:
         self._fixed: Story | None = None
 
     def run(self, code: str) -> Any:
-        """The code's exception passes on, so that the cell counts as failed."""
+        """From within a magic. An exception passes on, so that the cell counts as failed."""
         __tracebackhide__ = True
         while True:
-            capture, watcher = Capture(), LoadWatcher()
             try:
-                with capture, watcher:
+                with _Watch(self._session) as watch:
                     value = _execute(self._session.shell, code)
             except Exception as error:
-                if not self._conclude(error, watcher, capture):
+                if not self._conclude(error, watch):
                     raise
             else:
-                self._conclude(None, watcher, capture)
+                self._conclude(None, watch)
                 return value
-            finally:
-                capture.discard()
 
-    def _conclude(self, error: Exception | None, watcher: LoadWatcher, capture: Capture) -> bool:
+    def take_over(self, undo: ExitStack) -> None:
+        """Watch the cell that IPython is about to run. `undo` closes at the end of that cell."""
+        shell = self._session.shell
+        run_nodes = shell.run_ast_nodes
+
+        async def watched_nodes(nodes: list[Any], *arguments: Any, **options: Any) -> bool:
+            undo.close()  # a cell that this one runs is not ours
+            while True:
+                again: list[bool] = []
+                with _Watch(self._session) as watch:
+                    self._conclude_before_traceback(watch, options.get("result"), again)
+                    failed = await run_nodes(list(nodes), *arguments, **options)
+                if not failed:
+                    self._conclude(None, watch)
+                if not any(again):
+                    return bool(failed)
+
+        patch(undo, shell, "run_ast_nodes", watched_nodes)
+
+    def _conclude_before_traceback(self, watch: _Watch, result: Any, again: list[bool]) -> None:
+        shell = self._session.shell
+        show = shell.showtraceback
+
+        def conclude(*arguments: Any, **options: Any) -> None:
+            error = getattr(result, "error_in_exec", None)
+            if isinstance(error, Exception):  # else a magic such as %run shows one, and goes on
+                watch.close()
+                again.append(self._conclude(error, watch))
+            if any(again):
+                result.error_in_exec = None
+            else:
+                show(*arguments, **options)
+
+        patch(watch, shell, "showtraceback", conclude)
+
+    def _conclude(self, error: Exception | None, watch: _Watch) -> bool:
         """Returns whether to run the code again."""
         session = self._session
         with Harmless():
             if error:
                 session.claim_cell()
             with progress("looking for the cause"):
-                evidence = watched.read(error, watcher.failed, capture.pieces(), READER)
-                answer = answers.of_exception(error, evidence)
+                answer = None if error else session.side_failure()
+                answer = answer or answers.of_exception(error, watch.evidence(error))
             if answer and self._apply(answer):
                 assert self._fixed
                 if error and not self._fixed.applied[0].restart:
@@ -68,8 +135,8 @@ class Watched:
             story.answer = answer
         elif answer and not (failed and answer.diagnosis.ok):
             story = Story(answer, self._source)
-        if story and failed:
-            session.show_after_traceback(story)
+        if story and (failed or self._source.startswith("%%")):
+            session.show_after_the_cell(story)
         elif story:
             session.claim_cell()
             session.show_failure(story)
@@ -91,8 +158,8 @@ class Watched:
 def _execute(shell: Any, code: str) -> Any:
     """As a cell runs: magics work, and the last expression is the result."""
     __tracebackhide__ = True
-    source = shell.transform_cell(code)
-    name = shell.compile.cache(source, shell.execution_count)
+    source, name = shell.transform_cell(code), f"<cudadiag {os.urandom(2).hex()}>"
+    linecache.cache[name] = (len(source), None, source.splitlines(True), name)
     module = shell.transform_ast(shell.compile.ast_parse(source, filename=name))
     last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
     exec(shell.compile(module, name, "exec"), shell.user_global_ns, shell.user_ns)
@@ -101,4 +168,5 @@ def _execute(shell: Any, code: str) -> Any:
     value = eval(
         shell.compile(ast.Expression(last.value), name, "eval"), shell.user_global_ns, shell.user_ns
     )
-    return None if source.rstrip().endswith(";") else value
+    after = source.splitlines()[last.end_lineno - 1].encode()[last.end_col_offset :]
+    return None if after.lstrip().startswith(b";") else value

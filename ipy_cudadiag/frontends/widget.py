@@ -131,12 +131,14 @@ class Panel:
             again = Action("Apply and re-run", fix.code, partial(self._apply_and_rerun, fix))
         undoable = [applied for applied in story.applied if applied.can_be_undone]
         keep = Action("Remember", "Apply this fix whenever the extension is loaded", story.remember)
-        if all(map(changes.is_remembered, story.to_remember)):
+        wider = None
+        if story.to_remember and all(map(changes.is_remembered, story.to_remember)):
             keep = Action("Forget", "Stop applying this fix after a restart", story.forget)
+            wider = self._remember_everywhere()
         if story.preview:
             go = Action("Install now", "Make the changes that are listed", self._install)
             cancel = Action("Cancel", "Change nothing", partial(setattr, story, "preview", None))
-            return [go if story.preview.changes else None, None, cancel, None, None]
+            return [go if story.preview.changes else None, None, cancel, None, None, None]
         plan = Action(
             "Install…", "Show what it would change; nothing changes yet", self._plan_install
         )
@@ -149,7 +151,13 @@ class Panel:
             if undoable
             else None,
             keep if story.to_remember else None,
+            wider,
         ]
+
+    def _remember_everywhere(self) -> Action | None:
+        tip = "Apply the remembered fixes in every Python of this environment, scripts included"
+        action = Action("Remember everywhere", tip, partial(self._story.remember, everywhere=True))
+        return None if changes.applies_everywhere() else action
 
     def _other_fixes(self) -> dict[StepFix, tuple[str, str]]:
         """The alternatives, and the parts of a fix that concern one row, with their words."""

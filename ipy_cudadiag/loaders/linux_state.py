@@ -14,11 +14,13 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
 from functools import lru_cache
 
 from .. import binaries, disk
-from .process import LinuxProcess, Process, python_state
+from ..inside import linux
+from ..inside.python import python_state
+from .process import LinuxProcess, Process, tidied
 
 assert sys.platform == "linux"
 
-_LINK_MAP, _SEARCH_LIST, _SEARCH_LIST_SIZE = 2, 4, 5  # dlinfo requests
+_SEARCH_LIST, _SEARCH_LIST_SIZE = 4, 5  # dlinfo requests
 _CACHE, _CACHE_MAGIC = "/etc/ld.so.cache", b"glibc-ld.so.cache1.1"
 _LEVELS = (
     ("x86-64-v2", "cx16 lahf_lm popcnt sse4_1 sse4_2 ssse3"),
@@ -28,10 +30,6 @@ _LEVELS = (
 
 _program = ctypes.CDLL(None)
 _program.dlsym.restype = c_void_p
-
-
-class _LinkMap(ctypes.Structure):
-    _fields_ = [("base", c_void_p), ("name", c_char_p), ("dynamic", c_void_p), ("next", c_void_p)]
 
 
 class _Folder(ctypes.Structure):
@@ -51,10 +49,9 @@ def read() -> Process:
     machine = {"x86_64": "x86-64", "aarch64": "ARM64"}.get(system.machine)
     if not glibc or not machine:
         return Process(os_name=f"Linux on {system.machine}{'' if glibc else ' without glibc'}")
-    image = os.path.realpath("/proc/self/exe")
+    image = linux.image()
     startup_path = _startup_path()
-    files = (os.path.split(os.path.join(state["cwd"], name)) for name in _loaded() if "/" in name)
-    loaded = tuple(os.path.join(disk.tidy(folder), name) for folder, name in files)
+    loaded = tidied(linux.loaded(), state["cwd"])
     deleted = set(re.findall(r"(/.*) \(deleted\)$", _proc("maps", "(deleted)"), re.MULTILINE))
     subfolders = _subfolders(glibc, system.machine)
     return LinuxProcess(
@@ -92,17 +89,6 @@ def _start_time() -> float:
         return 0.0
     age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
     return time.time() - age
-
-
-def _loaded() -> list[str]:
-    address, names = c_void_p(), []
-    _program.dlinfo(c_void_p(_program._handle), _LINK_MAP, byref(address))
-    at = address.value
-    while at:
-        entry = _LinkMap.from_address(at)
-        names.append(os.fsdecode(entry.name or b""))
-        at = entry.next
-    return names
 
 
 def _is_global(name: bytes, version: str) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import site
 import sys
 from dataclasses import dataclass, field
-from importlib.machinery import EXTENSION_SUFFIXES
-from typing import Any, Callable, ClassVar, Mapping
+from typing import Callable, ClassVar, Iterable, Mapping
 
+from ..disk import tidy
+from ..inside.python import python_state
 from ..model import Place, Step
 from .request import OWN_FOLDER, RESTRICTED
 
@@ -119,32 +119,11 @@ class LinuxProcess(Process):
     is_global: Callable[[bytes, str], bool] = _nothing_global
 
 
-def python_state() -> dict[str, Any]:
-    """The fields that every system has."""
-    try:
-        cwd = os.getcwd()
-    except OSError:
-        cwd = ""
-    entries = [entry for entry in sys.path if isinstance(entry, str)]
-    modules = sys.modules.copy()
-    for name in modules:  # `pip install -e` may map packages to folders that are not on sys.path
-        if name.startswith("__editable__"):
-            entries += map(os.path.dirname, getattr(modules[name], "MAPPING", {}).values())
-    paths = [os.path.normpath(os.path.join(cwd, entry)) for entry in entries]
-    get_ipython = getattr(modules.get("IPython"), "get_ipython", lambda: None)
-    return {
-        "cwd": cwd,
-        "environ": dict(os.environ),
-        "python": sys.executable,
-        "prefix": sys.prefix,
-        "base_prefix": sys.base_prefix,
-        "user_base": site.USER_BASE or "",
-        "sys_path": tuple(dict.fromkeys(filter(os.path.isabs, paths))),
-        "modules": frozenset(name for name, m in modules.items() if "." not in name and m),
-        "extension_suffixes": tuple(EXTENSION_SUFFIXES),
-        "in_ipython": get_ipython() is not None,
-    }
-
-
 def read() -> Process:
     return Process(os_name={"darwin": "macOS"}.get(sys.platform, sys.platform), **python_state())
+
+
+def tidied(names: Iterable[str], cwd: str) -> tuple[str, ...]:
+    """The paths of loaded libraries, from the loader's spelling."""
+    files = (os.path.split(os.path.join(cwd, name)) for name in names)
+    return tuple(os.path.join(tidy(folder), name) for folder, name in files)

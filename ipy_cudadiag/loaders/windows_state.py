@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ctypes
-import gc
 import os
 import struct
 import sys
 from contextlib import suppress
-from ctypes import byref, c_size_t, c_ulong, c_void_p, c_wchar_p
+from ctypes import byref, c_size_t, c_ulong, c_void_p
 from typing import Any
 
-from .process import WindowsProcess, python_state
-from .request import ALTERED, OWN_FOLDER, RESTRICTED, STANDARD, USER_FOLDERS
+from ..inside.python import python_state
+from ..inside.windows import added_folders, image, loaded, search_path
+from .process import WindowsProcess
+from .request import ALTERED, OWN_FOLDER, RESTRICTED, STANDARD
 
 assert sys.platform == "win32"
 import winreg  # noqa: E402
@@ -33,13 +34,9 @@ def read() -> WindowsProcess:
     def text(function: Any, *arguments: object) -> str:
         return str(buffer.value) if function(*arguments) else ""
 
-    def module_path(handle: int | None) -> str:
-        path = text(_kernel32.GetModuleFileNameW, c_void_p(handle), buffer, _LONGEST_PATH)
-        return path[4:] if path.startswith("\\\\?\\") and path[5:6] == ":" else path
-
     windows = text(_kernel32.GetWindowsDirectoryW, buffer, _LONGEST_PATH)
     dll_directory = text(_kernel32.GetDllDirectoryW, _LONGEST_PATH, buffer)
-    standard = [folder.lower() for folder in _search_path(STANDARD) or [windows]]
+    standard = [folder.lower() for folder in search_path(STANDARD) or [windows]]
     packaged, added = _is_packaged(), added_folders()
     user = _values("Environment", winreg.HKEY_CURRENT_USER)
     paths = [_values(_SESSION + r"\Environment").get("path"), user.get("path")]
@@ -47,8 +44,8 @@ def read() -> WindowsProcess:
     wine = " (Wine)" if hasattr(_ntdll, "wine_get_version") else ""
     return WindowsProcess(
         machine=_machine(),
-        image=module_path(None),
-        loaded=tuple(filter(None, map(module_path, _modules()))),
+        image=image(),
+        loaded=tuple(loaded()),
         os_name=f"Windows {version.major}.{version.minor}.{version.build}{wine}",
         system_folder=text(_kernel32.GetSystemDirectoryW, buffer, _LONGEST_PATH),
         windows_folder=windows,
@@ -64,39 +61,6 @@ def read() -> WindowsProcess:
         registered_toolkits=_registered_toolkits(),
         **python_state(),
     )
-
-
-def added_folders() -> tuple[str, ...]:
-    """The folders added with add_dll_directory, by anyone, in search order."""
-    folders = _search_path(USER_FOLDERS)
-    if folders is None:  # second best: the handles that someone kept
-        kind = getattr(os, "_AddedDllDirectory", None)
-        handles = [handle for handle in gc.get_objects() if type(handle) is kind]
-        folders = [os.fspath(handle.path) for handle in reversed(handles) if handle.path]
-        if os.path.isdir(os.path.join(sys.base_prefix, "conda-meta")):
-            folders.append(os.path.join(sys.base_prefix, "Library", "bin"))
-    return tuple(dict.fromkeys(folders))
-
-
-def _search_path(flags: int) -> list[str] | None:
-    """The loader's own list for `flags`. The call is undocumented, so it may not answer."""
-    path, unused = c_wchar_p(), c_wchar_p()
-    try:
-        if _ntdll.LdrGetDllPath(c_wchar_p("x.dll"), flags, byref(path), byref(unused)):
-            return None
-        if path.value is None:
-            return []
-        folders = path.value.split(";")
-        _ntdll.RtlReleasePath(path)
-    except (AttributeError, OSError):
-        return None
-    return [os.path.normpath(folder) for folder in folders if os.path.isabs(folder)]
-
-
-def _modules() -> list[int | None]:
-    handles, needed = (c_void_p * 8192)(), c_ulong()
-    _kernel32.K32EnumProcessModules(_THIS_PROCESS, handles, ctypes.sizeof(handles), byref(needed))
-    return list(handles[: needed.value // ctypes.sizeof(c_void_p)])
 
 
 def _machine() -> str:

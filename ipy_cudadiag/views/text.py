@@ -13,12 +13,13 @@ def described(fix: Fix, label: str = "") -> str:
     return "\n    ".join([label + plain(fix.summary), *common.code_lines(fix)])
 
 
-def remembered(fixes: Sequence[tuple[Fix, str]]) -> str:
+def remembered(fixes: Sequence[tuple[Fix, str]], everywhere: bool) -> str:
     """Each comes with the reason to skip it, or ""."""
     blocks = [
         described(fix, f"{number}. ") + (f"\n   Skipped, because {plain(stale)}." if stale else "")
         for number, (fix, stale) in enumerate(fixes, 1)
     ]
+    blocks += ["They apply to every Python that starts in this environment."] if everywhere else []
     return "\n\n".join(blocks) or "No fixes are remembered for this environment."
 
 

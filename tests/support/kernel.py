@@ -45,6 +45,9 @@ class Kernel:
         self.manager.start_kernel(
             env=env, cwd=str(cwd), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
+        self._connect()
+
+    def _connect(self):
         self.client = self.manager.client()
         self.client.start_channels()
         self.client.wait_for_ready(120)
@@ -110,6 +113,19 @@ class Kernel:
                 cell.displays.append(content["data"])
             cell.kinds += [kind] if kind in ("error", "display_data") else []
 
+    def dies_in(self, code):
+        self.client.execute(code)
+        deadline = time.monotonic() + 120
+        while self.manager.is_alive():
+            assert time.monotonic() < deadline, "the kernel lives"
+            time.sleep(0.05)
+
+    def restart(self, now=True):
+        self.client.stop_channels()
+        self.manager.restart_kernel(now=now)
+        self._connect()
+
     def close(self):
         self.client.stop_channels()
-        self.manager.shutdown_kernel(now=True)
+        if self.manager.has_kernel:
+            self.manager.shutdown_kernel(now=True)

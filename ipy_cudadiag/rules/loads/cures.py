@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from typing import Iterator, NamedTuple, Sequence
 
@@ -44,7 +45,16 @@ def of_steps(repair: Repair, steps: Sequence[Step], retry: Retry) -> StepFix:
         purge=retry.purge,
         files=tuple(dict.fromkeys(files)),
         packages=tuple(dict.fromkeys(_served(repair, retry))),
+        wanted_by=tuple(dict.fromkeys(filter(None, _askers(repair, retry)))),
     )
+
+
+def _askers(repair: Repair, retry: Retry) -> Iterator[str]:
+    yield from (name.partition(".")[0] for name in retry.purge[-1:])
+    for request in repair.requests:
+        yield request.policy.package or repair.machine.packages.package_of(request.name)
+    for node in repair.replaced:
+        yield from (os.path.basename(n).lower() for n in (node.name, node.load.request.name))
 
 
 def _served(repair: Repair, retry: Retry) -> Iterator[str]:

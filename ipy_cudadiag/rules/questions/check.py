@@ -13,7 +13,7 @@ from ...disk import basename, os_path
 from ...knowledge import nvidia
 from ...loaders.process import Process
 from ...loaders.request import LoadRequest
-from ...machine import Machine
+from ...machine import Machine, kernels
 from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import NATIVE, Distribution
@@ -44,6 +44,16 @@ def diagnose(machine: Machine, target: str) -> Diagnosis:
     if machine.windows and nvidia.identify(f"{target}.dll"):
         return _library(machine, f"{target}.dll")
     summary = f"{target} is not a file, a library name or an installed package."
+    if kernel := kernels.that_has(machine.process, machine.disk, target.partition(".")[0]):
+        summary = (
+            f"{target} is not installed in this Python, but the Python of the kernel "
+            f'"{kernel.title}" has it.'
+        )
+        places = [f"This Python is {machine.process.python}.", f"That one is {kernel.python}."]
+        cure = Fix(f'Switch to the kernel "{kernel.title}", or install {target} into this Python.')
+        return Diagnosis(
+            (Finding("not-recognised", "error", summary, evidence=places, fixes=[cure]),)
+        )
     cure = Fix("Check the spelling. A library's name ends in .dll or .so, as in cudart64_12.dll.")
     return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))
 
@@ -83,8 +93,8 @@ def _as_its_package_loads_it(
     loads = PackageLoads(machine, owner)
     own = [request for request in loads.requests() if request.name == name]
     requests = [r.as_grave_as("error").made_by("") for r in own] or requests
-    process = loads.prepare(machine.process, requests)
-    if process.assumed_first or process.assumed_last or process.assumed_steps:
+    process, before = loads.prepare(machine.process, requests), machine.process.assumed_steps
+    if process.assumed_first or process.assumed_last or process.assumed_steps != before:
         return process, requests, (f"This allows for what {owner} does when it is imported.",)
     return process, requests, ()
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from ...disk import basename
-from ...evidence import Clue, Evidence, FailedLoad
+from ...evidence import Clue, Death, Evidence, FailedLoad
 from ...knowledge import frameworks
 from ...loaders.process import Process
 from ...loaders.request import LoadRequest
@@ -47,14 +47,25 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     parts = _parts(machine, evidence)
     if evidence.since_fixed:
         parts.append(Diagnosis(all_clear="The cause of that failure is gone."))
-    if evidence.death and all(part.ok for part in parts):
-        return crash.diagnose(machine, evidence.death)
+    if evidence.death:
+        return _of_a_death(machine, evidence, evidence.death, parts)
     if not parts:
         return None
     found = _without_guesses(merge(parts))
     if evidence.pasted:
         found = _one_for_each_cure(found)
     return _beside_the_point(found, evidence) if _only_warned(evidence) else found
+
+
+def _of_a_death(
+    machine: Machine, evidence: Evidence, death: Death, parts: list[Diagnosis]
+) -> Diagnosis | None:
+    if all(part.ok for part in parts):
+        death = death._replace(is_certain=death.is_certain and not evidence.since_fixed)
+        parts = [found] if (found := crash.diagnose(machine, death)) else parts
+    if not parts:
+        return None
+    return with_evidence(_without_guesses(merge(parts)), *crash.described(death))
 
 
 def _only_warned(evidence: Evidence) -> bool:

@@ -1,0 +1,87 @@
+"""Evidence from a command that has ended: its status, its output, and its Pythons' notes."""
+
+from __future__ import annotations
+
+import re
+from typing import Sequence
+
+from ..loaders.process import Process
+from ..loaders.request import LoadRequest, Policy
+from . import Death, Evidence, FailedLoad, exceptions, watched
+from .noted import Noted
+from .text import Reader
+
+_WINDOWS_FAULTS = 0xC0000000  # and up
+_ABOUT_A_WORKER = re.compile("(?i)worker|process|child")
+
+
+def read(
+    status: int, output: Sequence[str], processes: Sequence[Noted], reader: Reader
+) -> tuple[Evidence, Process | None]:
+    """With the state of the process that the evidence is about, if that is known."""
+    ids = {noted.start["id"] for noted in processes}
+    mains = [noted for noted in processes if noted.start["parent"] not in ids]
+    last_error = next((noted.raised for noted in reversed(mains) if noted.raised), None)
+    tracebacks = [*output, *(text for _, text in last_error["links"])] if last_error else output
+    subject = max(
+        reversed(processes),
+        key=lambda noted: _interest(noted, noted in mains, bool(status), tracebacks),
+        default=None,
+    )
+    if not subject:
+        printed = reader.read_pieces(output, pasted=True)
+        return printed._replace(death=Death(status) if _is_a_crash(status) else None), None
+    facts = (subject.raised or last_error) if status else None
+    raised = (
+        exceptions.read_facts(facts, reader)._replace(half_loaded=False) if facts else Evidence()
+    )
+    tried, death = subject.failed_loads(), _death(subject, subject in mains, status, raised)
+    if status and not (facts or tried or death):  # as after a build, which only its log describes
+        return reader.read_pieces(output, pasted=True), subject.process()
+    evidence = watched.combined(
+        _with_loud(raised, tried, tracebacks), tried, reader.read_pieces(output)
+    )
+    return evidence._replace(death=death), subject.process()
+
+
+def _interest(noted: Noted, is_main: bool, failed: bool, texts: Sequence[str]) -> tuple[int, ...]:
+    """The process that most likely holds the cause is the greatest."""
+    tried = noted.failed_loads()
+    return (
+        failed and noted.crashed,
+        any(_was_raised(request, texts) for request in tried),
+        failed and noted.raised is not None and not is_main,
+        len(noted.state["loaded"]) if failed and not noted.ended else 0,
+        bool(tried),
+        len(noted.state["loaded"]) if not failed else 0,
+        is_main,
+    )
+
+
+def _was_raised(request: LoadRequest, texts: Sequence[str]) -> bool:
+    """A worker's or a thread's exception shows only as a traceback."""
+    return any(f"Error: {request.error.message}" in text for text in texts)
+
+
+def _with_loud(raised: Evidence, tried: Sequence[LoadRequest], texts: Sequence[str]) -> Evidence:
+    """A load as it was noted tells more than its message does."""
+    loud = [FailedLoad(r._replace(policy=Policy())) for r in tried if _was_raised(r, texts)]
+    others = [load for load in raised.loads if not watched.is_among(load, loud)]
+    return raised._replace(loads=(*loud, *others))
+
+
+def _is_a_crash(status: int) -> bool:
+    return status < 0 or status >= _WINDOWS_FAULTS
+
+
+def _death(noted: Noted, is_main: bool, status: int, raised: Evidence) -> Death | None:
+    if not status:
+        return None
+    if is_main:
+        return (
+            noted.death(status) if noted.crashed or not noted.ended or _is_a_crash(status) else None
+        )
+    # A worker also leaves no last note if its pool ends it.
+    if noted.crashed or (not noted.ended and _ABOUT_A_WORKER.search(raised.error)):
+        return noted.death(None)._replace(who="A worker process", is_certain=noted.crashed)
+    return None

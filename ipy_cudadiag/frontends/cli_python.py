@@ -1,0 +1,31 @@
+"""`cudadiag --python PATH`: runs the same command in another Python, from our own files."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from typing import Sequence
+
+from ..inside import launch
+from ..machine import tools
+from . import signals
+
+_IN_AN_ENVIRONMENT = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
+_ASK = "import sys; print('version %d.%d' % sys.version_info[:2])"
+
+
+def run(path: str, words: Sequence[str]) -> int:
+    """`path` is a Python or its environment's folder. Raises ValueError if it is neither."""
+    path = os.path.expanduser(path)
+    places = [path, *(os.path.join(path, *part.split("/")) for part in _IN_AN_ENVIRONMENT)]
+    python = next(filter(os.path.isfile, map(os.path.abspath, places)), None) or shutil.which(path)
+    if not python:
+        raise ValueError(f"there is no Python at {path!r}")
+    version = re.search(r"(?m)^version (\d+)\.(\d+)", tools.run([python, "-S", "-c", _ASK]).output)
+    if not version:
+        raise ValueError(f"{python!r} does not run as a Python")
+    if (int(version[1]), int(version[2])) < (3, 8):
+        raise ValueError(f"that is Python {version[1]}.{version[2]}; cudadiag needs 3.8 or newer")
+    status = signals.call([python, launch.__file__, *words]).status
+    return status if status >= 0 else 128 - status

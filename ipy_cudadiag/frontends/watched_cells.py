@@ -1,0 +1,30 @@
+"""Makes IPython run a %%cudadiag cell itself, so that it behaves like any other cell.
+
+A magic gets only the cell's text, and could not offer `await` or the cell's own tracebacks.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+_HEAD = re.compile(r"\s*%%cudadiag([ \t]+--fix)?(?:[ \t]+#.*)?[ \t]*\r?\n")
+
+
+def without_the_magic(lines: list[str]) -> list[str]:
+    """An input transformer. The magic's line stays as a comment, to keep the lines' numbers."""
+    head = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    if not lines or not _HEAD.fullmatch(lines[head]):
+        return lines
+    body = lines[head + 1 :]
+    first = next((line for line in body if line.strip()), "")
+    if first.startswith(("%%", " ", "\t", ">>>", "In [")):  # these count only on the first line
+        return body
+    return [f"# {lines[head].lstrip()}", *body]
+
+
+def options(info: Any) -> tuple[bool, str] | None:
+    """For a cell under the magic: whether it has --fix, and its code."""
+    source = getattr(info, "raw_cell", "") or ""
+    found = _HEAD.match(source) if "%%cudadiag" in source else None
+    return (bool(found[1]), source[found.end() :]) if found else None

@@ -1,0 +1,56 @@
+"""What a Python that we started does first. Its parent says what, in two variables."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")  # for PYTHONPATH
+FIXES, NOTES = "IPY_CUDADIAG_FIXES", "IPY_CUDADIAG_NOTES"
+
+
+def tell(name: str, value: str) -> None:
+    """Sets or removes one of the two variables."""
+    if value:
+        os.environ[name] = value
+    else:
+        os.environ.pop(name, None)
+    keep_on_path()
+
+
+def keep_on_path() -> None:
+    """Puts our folder first on PYTHONPATH while it has work, and takes it off afterwards."""
+    old = os.environ.get("PYTHONPATH", "")
+    entries = [entry for entry in old.split(os.pathsep) if entry != FOLDER] if old else []
+    if FIXES in os.environ or NOTES in os.environ:
+        entries.insert(0, FOLDER)
+    if entries:
+        os.environ["PYTHONPATH"] = os.pathsep.join(entries)
+    elif old:
+        del os.environ["PYTHONPATH"]
+
+
+def start(imported_before: set[str]) -> None:
+    if folder := os.environ.get(NOTES):
+        from . import program
+
+        if os.path.isdir(folder):
+            program.start(folder)
+    if encoded := os.environ.get(FIXES):
+        from . import steps
+
+        prefix, fixes = marshal.loads(bytes.fromhex(encoded))
+        steps.start([{**fix, "eager": prefix == sys.prefix} for fix in fixes])
+    _make_way(set(sys.modules) - imported_before)
+
+
+def _make_way(imported: set[str]) -> None:
+    """The program's own struct.py must win over the one that we have imported."""
+    script = "".join(getattr(sys, "argv", ())[:1])
+    folder = os.curdir if script in ("", "-c", "-m") else os.path.dirname(os.path.realpath(script))
+    own = {name.partition(".")[0] for name in imported}
+    own = {n for n in own - {"ipy_cudadiag"} if os.path.isfile(os.path.join(folder, f"{n}.py"))}
+    for name in imported:
+        if name.partition(".")[0] in own:
+            del sys.modules[name]

@@ -1,0 +1,1 @@
+"""The folder that child processes get on PYTHONPATH."""

@@ -1,0 +1,161 @@
+"""Fixes reach the processes that a kernel starts, and their failures reach the kernel."""
+
+import os
+import sys
+
+import pytest
+
+import ipy_cudadiag as cd
+
+from .support import native
+from .support.world import codes
+
+START = "%load_ext ipy_cudadiag\nimport ctypes, sys"
+
+
+@pytest.fixture
+def thing(world):
+    """A package whose import fails until the fix is applied, and a script that uses it."""
+    _, dependency = world.unsearched()
+    native.extension(world.package("thing", "from . import _core"), "_core", [dependency.name])
+    world.package("work", "def task(_=None):\n    import thing\n    return 'it works'")
+    native.write(world.root / "train.py", "import work\nprint(work.task())")
+    return dependency
+
+
+WORKERS = """
+import joblib, multiprocessing, work
+def outcomes():
+    def pool(method):
+        with multiprocessing.get_context(method).Pool(1) as workers:
+            return workers.apply(work.task)
+    jobs = [lambda m=m: pool(m) for m in multiprocessing.get_all_start_methods() if m != "fork"]
+    jobs.append(lambda: joblib.Parallel(2)([joblib.delayed(work.task)()])[0])
+    found = set()
+    for job in jobs:
+        try:
+            found.add(job())
+        except ImportError:
+            found.add("it fails")
+    return found
+"""
+
+
+@pytest.mark.slow_under_wine
+def test_a_fix_reaches_scripts_and_workers_until_it_is_undone(thing, start_kernel):
+    kernel = start_kernel()
+    kernel.run(f"{START}\nimport os\nbefore = dict(os.environ)\n{WORKERS}")
+    assert kernel.run("outcomes()").result == "{'it fails'}"
+    cell = kernel.run("!{sys.executable} train.py")
+    assert cell.status == "ok" and cell.codes == ["not-searched"] and thing.name in cell.shown
+    clicked = kernel.click("Apply and re-run")
+    assert "it works" in clicked.printed and "OK:" in clicked.shown
+    assert kernel.run("outcomes()").result == "{'it works'}"
+    kernel.run("%cudadiag undo")
+    assert kernel.run("outcomes()").result == "{'it fails'}"
+    assert kernel.run("!{sys.executable} train.py").codes == ["not-searched"]
+    assert kernel.run("os.environ['PYTHONPATH'] == before['PYTHONPATH']").result == "True"
+
+
+def test_a_childs_own_sitecustomize_and_path_stay(world, thing):
+    native.write(world.site / "sitecustomize.py", "import sys; sys.theirs = True")
+    script = """
+    import subprocess
+    def child():
+        code = "import sys; print(sys.theirs, sys.path, sys.modules['sitecustomize'].__file__)"
+        return subprocess.run([sys.executable, "-c", code], capture_output=True, input=b"").stdout.decode()
+    before = child()
+    cd.diagnose(failure("import thing")).apply()
+    answer(before.startswith("True"), before == child(), subprocess.call([sys.executable, "train.py"]))
+    """
+    assert world.python(script) == [True, True, 0]
+
+
+def test_the_hook_reads_a_command_that_failed_and_no_other(run, world):
+    message = "RuntimeError: cudnn library and lib_dir must agree\n"
+    assert "Problem" not in run(f"!{native.printing(world.root / 'cat', message)}")
+    assert "Problem" not in run(f"!{native.printing(world.root / 'other', 'no luck', 1)}")
+    failing = native.printing(world.root / "setup", message, 1)
+    assert run(f"!{failing}").count("Problem [cudnn-mismatch]") == 1
+    assert "Problem" not in run(f"%config CudaDiag.auto = False\n!{failing}")
+
+
+def test_a_command_still_sees_the_callers_variables(run):
+    assert "local" in run("def f():\n    word = 'lo' + 'cal'\n    !echo {word}\nf()")
+
+
+@pytest.mark.host
+def test_the_hook_reads_a_pip_build(world, start_kernel):
+    native.write(
+        world.root / "ext" / "pyproject.toml",
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]',
+    )
+    native.write(
+        world.root / "ext" / "backend.py",
+        "raise OSError('CUDA_HOME environment variable is not set. Please set it to your CUDA install root.')",
+    )
+    kernel = start_kernel()
+    kernel.run(START)
+    cell = kernel.run("%pip install --no-index ./ext")
+    assert cell.codes[0] in ("compiler-missing", "bad-variable")  # the second beside a toolkit
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_hook_sees_a_thread(run, load):
+    shown = run(
+        f"import threading\nt = threading.Thread(target=lambda: {load})\nt.start()\nt.join()"
+    )
+    assert run.result.success and shown.count("Problem [not-searched]") == 1
+    assert "Now run your code again" in run("%cudadiag fix")
+    assert "Problem" not in run("t = threading.Thread(target=lambda: 1 / 0)\nt.start()\nt.join()")
+
+
+@pytest.mark.slow_under_wine
+def test_run_fixes_and_remembers(world, thing):
+    assert "put --fix after" in world.cli("run", "train.py").stdout
+    done = world.cli("run", "--fix", sys.executable, "train.py")
+    assert done.returncode == 0 and done.stdout.startswith("it works") and "Applied:" in done.stdout
+    assert world.cli_errors("run", "-m", "train") == [["not-searched", [thing.name]]]
+    assert "Remembered." in world.cli("run", "--remember", "train.py").stdout
+    assert world.cli_errors("run", "-m", "train") == []
+    assert world.cli("forget").stdout == "Forgot 1 fix.\n"
+    assert "Remembered." in world.cli("remember", "thing").stdout
+    assert world.cli_errors("run", "train.py") == []
+
+
+@pytest.mark.slow_under_wine
+@pytest.mark.parametrize(
+    "how",
+    [
+        "multiprocessing.get_context('spawn').Pool(1).apply(work.task)",
+        "p = multiprocessing.Process(target=work.task); p.start(); p.join()",
+        "threading.Thread(target=work.task).start()",
+    ],
+)
+def test_a_workers_failure_under_run(world, thing, how):
+    code = f"import multiprocessing, threading, work\nif __name__ == '__main__':\n    {how}"
+    script = native.write(world.root / "job.py", code)
+    assert world.cli_errors("run", script) == [["not-searched", [thing.name]]]
+
+
+def test_a_notebook_is_not_run_as_python(world):
+    done = world.cli("run", native.write(world.root / "nb.ipynb", "{}"))
+    assert done.returncode == 2 and "is a notebook" in done.stderr
+
+
+@pytest.mark.slow_under_wine
+def test_a_python_that_cannot_be_watched_gets_no_ok(world):
+    assert world.cli("run", sys.executable, "-I", "-c", "pass").stdout.startswith("Cannot tell")
+
+
+def test_check_names_the_kernel_that_has_the_package(world):
+    other = world.root / "other"
+    native.write(other / "lib" / "python3.9" / "site-packages" / "graphs" / "__init__.py", "")
+    python = os.fspath(other / "bin" / "python").replace("\\", "\\\\")
+    spec = f'{{"argv": ["{python}"], "display_name": "Graph course"}}'
+    native.write(world.root / "data" / "kernels" / "course" / "kernel.json", spec)
+    native.write(world.root / "data" / "kernels" / "broken" / "kernel.json", "[")
+    world.setenv(JUPYTER_PATH=world.root / "data")
+    report = cd.diagnose("graphs")
+    assert codes(report) == ["not-recognised"] and '"Graph course"' in report.findings[0].summary
+    assert "kernel" not in cd.diagnose("grapes").findings[0].summary
