@@ -48,7 +48,7 @@ def _interest(noted: Noted, is_main: bool, failed: bool, texts: Sequence[str]) -
     """The process that most likely holds the cause is the greatest."""
     tried = noted.failed_loads()
     return (
-        failed and noted.crashed,
+        noted.crashed,
         any(_was_raised(request, texts) for request in tried),
         failed and noted.raised is not None and not is_main,
         len(noted.state["loaded"]) if failed and not noted.ended else 0,
@@ -75,7 +75,7 @@ def _is_a_crash(status: int) -> bool:
 
 
 def _death(noted: Noted, is_main: bool, status: int, raised: Evidence) -> Death | None:
-    if not status:
+    if not status and not noted.crashed:
         return None
     if is_main:
         return (

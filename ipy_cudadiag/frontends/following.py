@@ -41,7 +41,7 @@ class Following(ExitStack):
     def answer(self, status: int, output: Iterable[str]) -> Answer | None:
         """None if nothing about a native library went wrong."""
         pieces = list(output)
-        if not (status or pieces or any(noted.failed_loads() for noted in self.processes)):
+        if not (status or pieces or any(p.crashed or p.failed_loads() for p in self.processes)):
             return None
         from ..evidence import programs
         from ..rules.registry import READER

@@ -26,9 +26,10 @@ FOR_NUMPY_1 = [
 ONLY_FOR = ["--no-deps", "--only-binary=:all:"]
 DGL_NEEDS = ["requests", "urllib3", "idna", "certifi", "charset-normalizer", "tqdm", "colorama"]
 
-# name: (Python version that the wheels are for, pip arguments). None suits any Python.
 # From CUDA 13, cuobjdump refuses files with code for old GPUs; only conda-forge has an older one.
 OLD_CUOBJDUMP = CACHE / "cuobjdump-12" / "bin" / "cuobjdump"
+
+# name: (Python version that the wheels are for, pip arguments). None suits any Python.
 SMALL = {
     "windows": {"cudart": (None, CUDART)},
     "linux": {"cudart": (None, CUDART)},
