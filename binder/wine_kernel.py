@@ -1,11 +1,12 @@
 """Set up a real Windows Python under Wine. Binder and the tests both use this.
 
-``python binder/wine_kernel.py`` installs it as the Jupyter kernel ``windows``. It needs
-``wine``, ``micromamba`` and the ``uv`` package, and no root.
+``python binder/wine_kernel.py`` installs it as the Jupyter kernel ``windows``, for every Jupyter
+of this user. It needs ``wine`` and ``micromamba``, and no root.
 """
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import os
 import shutil
@@ -17,6 +18,7 @@ from typing import Sequence
 
 PROJECT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("IPY_CUDADIAG_CACHE") or Path.home() / ".cache" / "ipy_cudadiag")
+TITLE = "Windows Python (Wine)"
 WINE_ENV = {
     "WINEPREFIX": str(CACHE / "wineprefix"),
     "WINEDEBUG": "-all",
@@ -49,10 +51,21 @@ def create_prefix() -> None:
         ready.touch()
 
 
+def uv() -> list[str]:
+    """Unlike pip, it picks a package's requirements as the other system would."""
+    if importlib.util.find_spec("uv"):
+        return [sys.executable, "-m", "uv"]
+    own = CACHE / "uv"
+    if not (own / "bin" / "uv").exists():
+        channel = ("--override-channels", "-c", "conda-forge")
+        run("micromamba", "create", "-y", "-p", own, *channel, "uv")
+    return [str(own / "bin" / "uv")]
+
+
 def install(target: Path, version: str, packages: Sequence[str]) -> None:
     """Unpack the Windows wheels of `packages` for Python `version` into `target`."""
     run(
-        *(sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable),
+        *(*uv(), "pip", "install", "--python", sys.executable),
         *("--python-platform", "windows", "--python-version", version, "--target", target),
         *packages,
         env={"UV_HTTP_TIMEOUT": "600"},
@@ -101,7 +114,9 @@ def main() -> int:
     if missing_tools():
         print(f"No Windows kernel: {' and '.join(missing_tools())} not found.", file=sys.stderr)
         return 1
+    print("Setting up Wine and a Windows Python. That takes a few minutes.", flush=True)
     packages = ["ipykernel<7", "nvidia-cuda-runtime-cu12==12.9.79", str(PROJECT)]
+    packages += ["--reinstall-package", "ipy_cudadiag"]
     python = create_python(CACHE / "windows-kernel", "3.12", packages)
     check = subprocess.run(  # install no kernel that this Wine cannot start
         ["wine", str(python), "-c", "import ipykernel, ipy_cudadiag; print('ready')"],
@@ -112,8 +127,10 @@ def main() -> int:
     if b"ready" not in check.stdout:
         print(f"No Windows kernel: {check.stderr.decode(errors='replace')}", file=sys.stderr)
         return 1
-    kernels = Path(sys.prefix) / "share" / "jupyter" / "kernels"
-    write_kernelspec(kernels / "windows", launcher(python), "Windows Python (Wine)", WINE_ENV)
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "jupyter"
+    folder = Path(os.environ.get("JUPYTER_DATA_DIR") or data) / "kernels" / "windows"
+    write_kernelspec(folder, launcher(python), TITLE, WINE_ENV)
+    print(f'Installed the kernel "{TITLE}" in {folder}. Reload JupyterLab to see it.')
     return 0
 
 

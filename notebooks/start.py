@@ -1,26 +1,44 @@
 """Installs the project into .venv, and opens the quickstart. Arguments go to JupyterLab."""
 
+from __future__ import annotations
+
+import os
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
+FOLDER = PROJECT / ".venv"
+SCRIPTS = FOLDER / ("Scripts" if sys.platform == "win32" else "bin")
+PYTHON = str(SCRIPTS / "python")
+
+
+def install() -> bool:
+    """Only when the project's requirements have changed, so that a later start needs no network."""
+    stamp, wanted = FOLDER / "installed-for.toml", (PROJECT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return True
+    if not any(SCRIPTS.glob("pip*")):
+        print(f"Creating {FOLDER}", flush=True)
+        venv.create(FOLDER, with_pip=True)
+    print("Installing ipy_cudadiag, JupyterLab and NVIDIA's CUDA runtime, once.", flush=True)
+    pip = [PYTHON, "-m", "pip", "install", "--prefer-binary"]
+    # The pip that comes with an old Python can search for a quarter of an hour.
+    for arguments in (["--upgrade", "pip"], ["--editable", ".[demo]"]):
+        if subprocess.call([*pip, *arguments], cwd=PROJECT):
+            print("The install failed; see above. The first start needs the internet.")
+            return False
+    stamp.write_bytes(wanted)
+    return True
 
 
 def main() -> int:
-    folder = PROJECT / ".venv"
-    python = str(folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
-    if not any(folder.glob("*/pip*")):
-        print(f"Creating {folder}", flush=True)
-        venv.create(folder, with_pip=True)
-    print("Installing ipy_cudadiag, JupyterLab and NVIDIA's CUDA runtime...", flush=True)
-    install = [python, "-m", "pip", "install", "--quiet", "--prefer-binary", ".[demo]"]
-    lab = [python, "-m", "jupyterlab", "01_quickstart.ipynb", *sys.argv[1:]]
+    path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", os.defpath)])
+    activated = {**os.environ, "PATH": path, "VIRTUAL_ENV": str(FOLDER)}
+    lab = [PYTHON, "-m", "jupyterlab", "01_quickstart.ipynb", *sys.argv[1:]]
     try:
-        return subprocess.call(install, cwd=PROJECT) or subprocess.call(
-            lab, cwd=PROJECT / "notebooks"
-        )
+        return subprocess.call(lab, cwd=PROJECT / "notebooks", env=activated) if install() else 1
     except KeyboardInterrupt:
         return 0
 

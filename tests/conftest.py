@@ -21,7 +21,7 @@ def _sets(item):
 
 def _applies(item):
     marks = {marker.name for marker in item.iter_markers()}
-    if ("linux" if WINDOWS else "windows") in marks or (WINE and "host" in marks):
+    if ("linux" if WINDOWS else "windows") in marks or (WINE and marks & {"host", "real_windows"}):
         return False
     known = {**wheels.SMALL[wheels.SYSTEM], **wheels.BIG[wheels.SYSTEM]}
     return all(known[name][0] in (None, wheels.HOST) for name in _sets(item))

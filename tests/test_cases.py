@@ -57,3 +57,10 @@ def test_every_code_and_every_refusal_has_a_case():
     assert set(re.findall(r"(?m)^[\w ]+ \[([\w-]+)\]: ", reports)) == set(CODES)
     assert {error.refusal for error in (*WINDOWS.values(), *LINUX.values())} == {"", *REFUSALS}
     assert [words.cure for words in REFUSALS.values() if words.cure not in reports] == []
+
+
+def test_no_report_speaks_in_codes():
+    reports = "".join(case.expected_file.read_text(encoding="utf-8") for case in CASES)
+    words = re.sub(r"(?m)^[\w ]+ \[[\w-]+\]: ", "", reports)
+    assert [code for code in CODES if "-" in code and code in words] == []
+    assert re.findall(r"CUDA [\d.]+ to \d+|\d+ CUDA \d+ libraries", words) == []

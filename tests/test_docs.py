@@ -3,6 +3,9 @@
 import inspect
 import json
 import re
+import subprocess
+
+import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.frontends import cli
@@ -10,6 +13,7 @@ from ipy_cudadiag.frontends.basics import WORDS
 from ipy_cudadiag.frontends.extension import CudaDiag
 from ipy_cudadiag.model import CODES, Diagnosis
 
+from .support import wheels
 from .support.world import PROJECT
 
 
@@ -75,3 +79,13 @@ def test_links_lead_somewhere():
     ):
         for target in re.findall(r"\]\((?!http)([^)#]+)", file.read_text(encoding="utf-8")):
             assert (file.parent / target).exists(), (file, target)
+
+
+@pytest.mark.host
+@pytest.mark.big
+@pytest.mark.linux
+def test_the_workflow_is_valid_and_runs_the_readmes_commands():
+    workflow = PROJECT / ".github" / "workflows" / "test.yml"
+    subprocess.run([wheels.CACHE / "managers" / "bin" / "actionlint", workflow], check=True)
+    commands = re.findall(r"(?m)^python \S+$", (PROJECT / "README.md").read_text(encoding="utf-8"))
+    assert len(commands) == 3 and all(command in workflow.read_text() for command in commands)

@@ -24,12 +24,17 @@ CLEAN = {
 }
 
 # For each notebook: the first finding of each report that it shows, and its last result.
+# What `env` finds depends on the machine.
 TUTORIALS = {
     "01_quickstart": (["not-searched"], "12090"),
     "02_why_path_doesnt_help": (["not-searched", "shadowed", "already-loaded"], "42"),
-    "03_silent_cpu_fallback": (["missing|wrong-version", "missing"], "['CPUExecutionProvider']"),
-    "04_building_extensions": (["bad-variable", "OK", r"[\w-]+"], None),
+    "03_can_i_use_my_gpu": (
+        [r"[\w-]+", "missing|wrong-version", "missing"],
+        "['CPUExecutionProvider']",
+    ),
+    "04_building_extensions": (["bad-variable", "OK"], None),
     "05_on_windows": (["not-searched"], "12090"),
+    "06_a_dead_kernel": ([r"[\w-]+"], None),
 }
 
 
@@ -122,6 +127,10 @@ def test_the_readmes_first_command_opens_the_quickstart(world):
         cell.get_by_role("button", name="Apply and re-run").click()
         cell.locator(".widget-output").get_by_text("CUDA runtime version: 12090").wait_for()
         assert "nothing left to fix" in lab.run_cell(page, 2).inner_text()
+    offline = {**env, "PIP_NO_INDEX": "1"}
+    assert re.fullmatch(
+        r"[\d.]+\n", run(sys.executable, project / script, "--version", env=offline)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -175,21 +184,52 @@ def binder():
         shutil.rmtree(home, ignore_errors=True)
 
 
-@pytest.mark.linux
-@pytest.mark.parametrize("name", sorted(path.stem for path in PROJECT.glob("notebooks/*.ipynb")))
-def test_each_tutorial_runs_on_binders_set_up(binder, name):
+def run_all(binder, name, *options):
+    """For each of the passes of run_all.py, the verdicts and the results that it showed."""
     home, as_visitor = binder
     as_visitor(
-        "jupyter", "execute", "--inplace", "--startup_timeout=180", f"notebooks/{name}.ipynb"
+        "python", "tests/support/run_all.py", f"notebooks/{name}.ipynb", "passes.json", *options
     )
-    cells = json.loads((home / "notebooks" / f"{name}.ipynb").read_text())["cells"]
-    outputs = [output for cell in cells for output in cell.get("outputs", ())]
-    texts = [(o["output_type"], "".join(o["data"]["text/plain"])) for o in outputs if "data" in o]
-    verdicts = [re.match(r"(OK):|Problem \[([\w-]+)\]", text) for _, text in texts]
-    found = [verdict[1] or verdict[2] for verdict in verdicts if verdict]
+    passes = []
+    for outputs in json.loads((home / "passes.json").read_text()):
+        texts = [(o["output_type"], o["data"]["text/plain"]) for o in outputs if "data" in o]
+        first = r"(OK|Cannot tell):|(?:Problem|Cannot tell) \[([\w-]+)\]"
+        verdicts = filter(None, (re.match(first, text) for _, text in texts))
+        found = " ".join((verdict[1] or verdict[2]).replace(" ", "-") for verdict in verdicts)
+        passes.append(
+            (found, [text for kind, text in texts if kind == "execute_result"], str(outputs))
+        )
+    return passes
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("name", sorted(path.stem for path in PROJECT.glob("notebooks/*.ipynb")))
+def test_each_tutorial_survives_run_all_on_binders_set_up(binder, name):
+    first, again, restarted = run_all(binder, name)
     expected, result = TUTORIALS[name]
-    assert re.fullmatch(" ".join(f"({code})" for code in expected), " ".join(found)), texts
-    assert [text for kind, text in texts if kind == "execute_result"][-1:] == [result] * bool(
-        result
-    )
-    assert ("os.add_dll_directory(folder)" in str(texts)) == ("windows" in name)
+    assert re.fullmatch(" ".join(f"({code})" for code in expected), first[0]), first
+    for _, results, everything in (first, again, restarted):
+        assert results[-1:] == [result] * bool(result) and "UsageError" not in everything
+    assert "already-loaded" not in restarted[0]
+    assert ("os.add_dll_directory(folder)" in first[2]) == ("windows" in name)
+    assert ("Install" in first[2]) or "gpu" not in name
+
+
+@pytest.mark.linux
+def test_the_windows_tutorial_also_runs_on_linux(binder):
+    found, results, everything = run_all(binder, "05_on_windows", "python3")[0]
+    assert (found, results[-1]) == ("not-searched", "12090") and "a Linux kernel" in everything
+
+
+@pytest.mark.linux
+def test_the_tutorials_kernel_dies_and_is_cured(world, start_kernel):
+    shutil.copy(PROJECT / "notebooks" / "toys.py", world.root)
+    cells = json.loads((PROJECT / "notebooks" / "06_a_dead_kernel.ipynb").read_text())["cells"]
+    start, deadly, ask = ("".join(c["source"]) for c in cells if c["cell_type"] == "code")
+    kernel, deadly = start_kernel(), deadly.replace("False", "True")
+    kernel.run(start)
+    kernel.dies_in(deadly)
+    kernel.restart()
+    assert "died" in kernel.run(start).printed and kernel.run(ask).codes == ["not-searched"]
+    kernel.click("Apply")
+    assert kernel.run(deadly).printed == "42\n"

@@ -38,7 +38,7 @@ def model(tmp_path):
         error = loader_errors.of_windows(code, "") if code else LoadError()
         request = LoadRequest(LoadCall(str(target), flags), error)
         evidence = Evidence((FailedLoad(request),), importing=importing)
-        return cd.Report(answers.of_evidence(evidence, machine=Machine(process)).diagnosis)
+        return cd.Report(answers.of_evidence(evidence, machine=lambda: Machine(process)).diagnosis)
 
     return diagnose
 

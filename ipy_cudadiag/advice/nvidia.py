@@ -235,9 +235,13 @@ def _installers(files: Sequence[Known], eras: tuple[str, ...], verb: str) -> lis
     """One piece of advice for them all: each is needed."""
     titles = {k.component.product: k.product_title for k in files}
     if "CUDA" in titles:
-        certain = eras and all(known.eras for known in files if known.component.files)
+        certain = nvidia.version_of(eras) and all(
+            known.eras for known in files if known.component.files
+        )
         toolkit = (
-            f"{nvidia.describe(eras)} Toolkit" if certain else "CUDA Toolkit that has this file"
+            f"{nvidia.describe(eras)} Toolkit"
+            if certain
+            else "CUDA Toolkit that the package was built for"
         )
         titles["CUDA"] = f"the {toolkit}"
     products = sorted(titles, key=lambda product: product != "CUDA")

@@ -79,7 +79,9 @@ def _death(noted: Noted, is_main: bool, status: int, raised: Evidence) -> Death 
         return None
     if is_main:
         return (
-            noted.death(status) if noted.crashed or not noted.ended or _is_a_crash(status) else None
+            noted.death(status or None)
+            if noted.crashed or not noted.ended or _is_a_crash(status)
+            else None
         )
     # A worker also leaves no last note if its pool ends it.
     if noted.crashed or (not noted.ended and _ABOUT_A_WORKER.search(raised.error)):

@@ -20,6 +20,11 @@ _NO_REPORT = "There is no report yet. Run the code that fails, or %cudadiag chec
 
 
 def fix(session: Session, which: str) -> None:
+    if not STATE.last_answer:
+        if not STATE.applied:
+            raise UsageError(_NO_REPORT)
+        print("There is nothing to fix: no failure is known, and a fix is already applied.")
+        return
     story, chosen = _tagged(session, which) if which[:1].isalpha() else _numbered(session, which)
     with progress("applying the fix"):
         applied = chosen is not None and story.apply(chosen)
@@ -89,8 +94,7 @@ def _tagged(session: Session, tag: str) -> tuple[Story, StepFix]:
 
 def _numbered(session: Session, number: str) -> tuple[Story, StepFix | None]:
     """In the last report. Without a number, its recommended fix."""
-    if not STATE.last_answer:
-        raise UsageError(_NO_REPORT)
+    assert STATE.last_answer
     story, shown = session.latest(STATE.last_answer), STATE.last_answer.diagnosis
     if shown.installs and not shown.live_fixes:  # the user may have run its command since
         story.refresh()

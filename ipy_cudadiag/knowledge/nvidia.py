@@ -139,8 +139,9 @@ def version_of(eras: tuple[str, ...]) -> str:
 
 
 def span_of(eras: tuple[str, ...]) -> str:
+    """Such as "11 or 12"; "" if the eras leave more open than that."""
     spanned = majors(eras)
-    return f"{spanned[0]} to {spanned[-1]}" if spanned[1:] else version_of(eras)
+    return " or ".join(map(str, spanned)) if len(spanned) == 2 else version_of(eras)
 
 
 def describe(eras: tuple[str, ...]) -> str:

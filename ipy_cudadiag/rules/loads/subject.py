@@ -57,21 +57,17 @@ def _narrowed(repair: Repair, package: str, eras: tuple[str, ...]) -> tuple[str,
 
 
 def _described(repair: Repair, nodes: Sequence[Node]) -> str:
-    """Such as "x.dll" or "3 CUDA 11 libraries"."""
+    """Such as "x.dll" or "3 libraries of CUDA 11"."""
     files = names(nodes)
     if len(files) == 1:
         return files[0]
     if not all(map(nvidia.identify, files)):
         return listed(files) if len(files) < 3 else f"{len(files)} libraries"
     products = {known.component.product for known in map(nvidia.identify, files) if known}
+    if products != {"CUDA"}:
+        return f"{len(files)} libraries of {listed(sorted(products))}"
     majors = nvidia.majors(eras_for(repair, nodes))
-    if len(products) == 1 and "CUDA" not in products:
-        return f"{len(files)} {products.pop()} libraries"
-    return (
-        f"{len(files)} CUDA {majors[0]} libraries"
-        if len(majors) == 1
-        else f"{len(files)} CUDA libraries"
-    )
+    return f"{len(files)} libraries of CUDA{f' {majors[0]}' if len(majors) == 1 else ''}"
 
 
 def sentence(repair: Repair, nodes: Sequence[Node], predicate: str) -> str:

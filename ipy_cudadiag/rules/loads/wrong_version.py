@@ -72,7 +72,7 @@ def _wanted(known: nvidia.Known, eras: tuple[str, ...]) -> str:
         return f"{known.component.product} {known.major}"
     if known.release:
         return f"CUDA {known.release}"
-    return nvidia.describe(eras) if known.eras else "another CUDA"
+    return nvidia.describe(eras) if known.eras and nvidia.span_of(eras) else "another CUDA"
 
 
 def _version_of(machine: Machine, path: str) -> str:
