@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import BinaryIO, Callable, Hashable, Iterable, TypeVar
 
 from . import limits
@@ -78,6 +79,7 @@ def tidy(folder: str) -> str:
     return os.path.realpath(folder) if ".." in folder.split("/") else os.path.normpath(folder)
 
 
+@lru_cache(maxsize=1024)
 def numbers(text: str) -> tuple[int, ...]:
     """The numbers in a version or a name, for sorting."""
     return tuple(int(number) for number in re.findall(r"\d{1,9}", text))

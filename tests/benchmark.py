@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -25,6 +27,7 @@ RUNS = int(os.environ.get("IPY_CUDADIAG_RUNS", "7"))
 PEERS = wheels.CACHE / "peers"
 DGL = wheels.folder("dgl", "windows")
 WINE = "windows-3.8"
+STAMP = "get_ipython().events.register('post_run_cell', lambda _: t.append(time.perf_counter()))"
 
 
 def wine_env(*paths):
@@ -85,6 +88,20 @@ def row(work, ours, peer, theirs, target, unit="ms"):
     )
 
 
+def added(work, seconds, target):
+    verdict = "met" if seconds * 1e3 <= target else "**not met**"
+    print(f"| {work} | {seconds * 1e3:,.1f} ms | | | {target} ms | {verdict} |", flush=True)
+
+
+def fetched(name, *packages):
+    """Wheels that only the benchmark needs."""
+    folder = wheels.CACHE / "benchmark" / name
+    if not folder.exists():
+        options = ("--compile-bytecode", "--python", sys.executable, "--target", folder)
+        wine_kernel.run(*wine_kernel.uv(), "pip", "install", *options, *packages)
+    return folder
+
+
 def windows():
     if not PEERS.exists():
         wine_kernel.install(PEERS, "3.8", ["dll-diagnostics", "delvewheel", "setuptools<80"])
@@ -98,19 +115,16 @@ def windows():
             "cublas64_11.dll",
         ),
     )
-    stamp = (
-        "get_ipython().events.register('post_run_cell', lambda _: t.append(time.perf_counter()))"
-    )
     cells = [
-        f"import time\nt = []\n{stamp}\n%load_ext ipy_cudadiag\n{stamp}",
+        f"import time\nt = []\n{STAMP}\n%load_ext ipy_cudadiag\n{STAMP}",
         "t.clear()\nimport dgl",
         "[t[1] - t[0]]",
     ]
     (report,) = medians(
         lambda: in_a_kernel(wine_env(DGL), cells, wine_kernel.launcher(pythons.executable(WINE)))
     )
-    row("dgl, failure to report", report, "`dlldiag deps`", deps, 0.1)
-    row("`cudadiag check dgl.dll`", check, "`delvewheel needed`", needed, 1.5)
+    row("dgl, failure to report", report, "`dlldiag deps`", deps, 0.05)
+    row("`cudadiag check dgl.dll`", check, "`delvewheel needed`", needed, 1.0)
 
 
 def torch():
@@ -123,9 +137,62 @@ def torch():
     timed = f"s = time.perf_counter(); assert cd.diagnose({str(path)!r}).ok; t.append(time.perf_counter() - s)"
     cells = ["%load_ext ipy_cudadiag\nimport time, ipy_cudadiag as cd\nt = []", timed, timed, "t"]
     first, again = medians(lambda: in_a_kernel(linux_env(site), cells))
-    row("`libtorch_python.so`, first time", first, "`ldd -r`", ldd, 10)
+    row("`libtorch_python.so`, first time", first, "`ldd -r`", ldd, 4)
     row("`libtorch_python.so`, again", again, "`ldd -r`", ldd, 1)
     print(f"| (for scale) | | `lddtree`, without symbols: {lddtree * 1e3:,.1f} ms | | | |")
+
+
+def first_import():
+    for package, name, target in (("torch", "science", 0.03), ("onnxruntime", "onnxruntime", 0.25)):
+        cells = [
+            f"import time\nt = []\n{STAMP}\n%load_ext ipy_cudadiag\n{STAMP}",
+            f"t[:] = [time.perf_counter()]\nimport {package}",
+            "[t[2] - t[1], t[1] - t[0]]",
+        ]
+        check, imported = medians(partial(in_a_kernel, linux_env(wheels.folder(name)), cells))
+        row(f"The check after the first `import {package}`", check, "that import", imported, target)
+
+
+def under_run():
+    env = linux_env(
+        fetched("imports", "scipy", "scikit-learn", "pyarrow", "opencv-python-headless")
+    )
+    code = "import scipy, sklearn, pyarrow, cv2; print('done')"
+    run = [sys.executable, "-m", "ipy_cudadiag", "run", "-c"]
+    ours, plain, empty, nothing = wall(
+        ([*run, code], env, "OK:"),
+        ([sys.executable, "-c", code], env, "done"),
+        ([*run, ""], env, "OK:"),
+        ([sys.executable, "-c", ""], env, ""),
+    )
+    row("Importing scipy, sklearn, pyarrow and cv2 under `run`", ours, "plain Python", plain, 1.2)
+    added("An empty script under `run`, added", empty - nothing, 300)
+
+
+def env():
+    site = fetched("torch-cuda", "torch==2.8.0", "numpy")
+    with tempfile.TemporaryDirectory() as others:
+        for n in range(300 - len(list(site.glob("*.dist-info")))):
+            info = Path(others, f"p{n}-1.0.dist-info")
+            native.write(info / "METADATA", f"Name: p{n}\nVersion: 1.0\nRequires-Dist: numpy\n")
+            native.write(info / "RECORD", "".join(f"p{n}/m{i}.py,,\n" for i in range(100)))
+        ours, theirs = wall(
+            ([sys.executable, "-m", "ipy_cudadiag", "env"], linux_env(site, others), "torch 2.8"),
+            ([sys.executable, "-m", "torch.utils.collect_env"], linux_env(site, others), "+cu12"),
+        )
+    row("`env` with torch's CUDA build and 300 packages", ours, "`collect_env`", theirs, 0.25)
+
+
+def everywhere():
+    with tempfile.TemporaryDirectory() as root:
+        for name in ("with", "without"):
+            venv.create(Path(root, name))
+        pythons = [Path(root, name, "bin", "python") for name in ("with", "without")]
+        env = linux_env(wheels.folder("cudart"), IPY_CUDADIAG_HOME=root)
+        remember = ["-m", "ipy_cudadiag", "remember", "--everywhere", "libcudart.so.12"]
+        assert "Remembered" in output([pythons[0], *remember], env)
+        ours, plain = wall(*(([python, "-c", ""], env, "") for python in pythons))
+    added("Starting Python after `remember --everywhere`, added", ours - plain, 5)
 
 
 def architectures():
@@ -145,31 +212,36 @@ print(gpu_code.read(binaries.read({str(path)!r}, "linux")).targets)
 
 
 def idle_cost():
-    script = """
-import time
-t0 = time.perf_counter(); import IPython; t1 = time.perf_counter()
-shell = IPython.InteractiveShell.instance()
-t2 = time.perf_counter(); shell.run_line_magic("load_ext", "ipy_cudadiag"); t3 = time.perf_counter()
-print([t3 - t2, t1 - t0])
-"""
-    load, ipython = medians(
+    script = (
+        "import time; t = time.perf_counter(); import IPython; print([time.perf_counter() - t])"
+    )
+    (ipython,) = medians(
         lambda: ast.literal_eval(output([sys.executable, "-c", script], linux_env()))
     )
+    shell = """
+import time, IPython
+shell = IPython.InteractiveShell.instance()
+shell.find_magic("load_ext")
+t = time.perf_counter(); shell.run_line_magic("load_ext", "ipy_cudadiag"); print([time.perf_counter() - t])
+"""
+    (load,) = medians(lambda: ast.literal_eval(output([sys.executable, "-c", shell], linux_env())))
     row("`%load_ext`", load, "`import IPython`", ipython, 0.05)
+    timed = "import time\nget_ipython().find_magic('load_ext')\nt = time.perf_counter()\n%load_ext ipy_cudadiag\n[time.perf_counter() - t]"
+    (load,) = medians(lambda: in_a_kernel(linux_env(), [timed]))
+    row("`%load_ext` in a kernel, with its notes", load, "`import IPython`", ipython, 0.05)
     kernel = Kernel(linux_env(), tempfile.gettempdir())
-    stamp = (
-        "get_ipython().events.register('post_run_cell', lambda _: t.append(time.perf_counter()))"
-    )
-    kernel.run(f"import time, statistics\nt = []\n{stamp}\n%load_ext ipy_cudadiag\n{stamp}")
-    kernel.run("t.clear()")
+    stamps = f"{STAMP}\n{STAMP.replace('post_', 'pre_')}"
+    kernel.run(f"import time, statistics\nt = []\n{stamps}\n%load_ext ipy_cudadiag\n{stamps}")
+    kernel.run("t[:] = [0, 0]")
     cells = []
     for _ in range(500):
         started = time.perf_counter()
         kernel.run("pass")
         cells.append(time.perf_counter() - started)
-    hook = float(kernel.run("statistics.median(b - a for a, b in zip(t[::2], t[1::2]))").result)
+    both = "b - a + d - c for a, b, c, d in zip(t[::4], t[1::4], t[2::4], t[3::4])"
+    hook = float(kernel.run(f"statistics.median({both})").result)
     kernel.close()
-    row("The hook, on a cell that succeeds", hook, "an empty cell", median(cells), 0.02, "µs")
+    row("The hooks, on a cell that succeeds", hook, "an empty cell", median(cells), 0.02, "µs")
 
 
 def memory():
@@ -190,12 +262,12 @@ print([peak() - before, sum(map(os.path.getsize, files))])
         ("windows", pythons.command(WINE), wine_env, to_windows),
     ):
         site = wheels.folder("cu11", system)
-        added, size = ast.literal_eval(
+        more, size = ast.literal_eval(
             output([*python, "-c", script, name(site)], env(site)).strip()
         )
-        verdict = "met" if added < 60e6 else "**not met**"
+        verdict = "met" if more < 60e6 else "**not met**"
         print(
-            f"| Peak memory added, {size / 1e9:.1f} GB of {system.title()} libraries | {added / 1e6:.0f} MB | | | 60 MB | {verdict} |"
+            f"| Peak memory added, {size / 1e9:.1f} GB of {system.title()} libraries | {more / 1e6:.0f} MB | | | 60 MB | {verdict} |"
         )
 
 
@@ -260,6 +332,17 @@ assert report.findings[0].code == "missing"
 if __name__ == "__main__":
     print("| Work | Ours | Against | Ratio | Target | |\n|---|---|---|---|---|---|")
     with pythons.wine_running():
-        for part in (windows, torch, architectures, idle_cost, memory, scaling):
+        for part in (
+            windows,
+            torch,
+            first_import,
+            under_run,
+            env,
+            everywhere,
+            architectures,
+            idle_cost,
+            memory,
+            scaling,
+        ):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

@@ -32,6 +32,8 @@ def pytest_collection_modifyitems(config, items):
     """A test for another system or Python is not a skip: another run of the suite has it."""
     config.hook.pytest_deselected(items=[item for item in items if not _applies(item)])
     items[:] = filter(_applies, items)
+    if WINE:  # after a kernel's sockets have closed, Wine's server spins until this process ends
+        items.sort(key=lambda item: "start_kernel" in item.fixturenames)
     for item in items:
         if set(_sets(item)) & set(wheels.BIG[wheels.SYSTEM]):
             item.add_marker(pytest.mark.big)

@@ -27,14 +27,15 @@ import wine_kernel  # noqa: E402
 from tests.support import pythons, wheels  # noqa: E402
 
 WINDOWS = sys.platform == "win32"
-# name: whether the everyday tier has it, and whether it runs the big tier
+EVERYDAY = "not big and not slow"
+# name: the tests that it runs in the everyday tier, and with --all
 PYTHONS = {
-    "host": (True, True),
-    "windows-3.8": (True, True),
-    "windows-3.12": (False, True),
-    "windows-3.14": (False, False),
-    "linux-3.8": (False, False),
-    "linux-3.14": (False, False),
+    "host": (EVERYDAY, "big or not big"),
+    "windows-3.8": (f"{EVERYDAY} and not portable", "not host"),
+    "windows-3.12": (None, "not host and not portable and (wheels or not slow and not big)"),
+    "linux-3.8": (None, "not host and not big"),
+    "linux-3.14": (None, "not host and not big"),
+    "windows-3.14": (None, f"not host and not portable and {EVERYDAY}"),
 }
 CHECKS = (
     "ruff check .",
@@ -100,9 +101,8 @@ def obstacle(name):
 
 
 def run_suite(name, big, arguments, live):
-    selection = [] if big and PYTHONS[name][1] else ["not big"]
-    selection += [] if name == "host" else ["not host"]
-    selection += ["not slow_under_wine"] if "windows" in name and not big else []
+    everyday, everything = PYTHONS[name]
+    selection = everything if big or not everyday else everyday
     command = [
         *pythons.command(name),
         "-m",
@@ -110,7 +110,7 @@ def run_suite(name, big, arguments, live):
         "-q",
         "-rfEs",
         "-m",
-        " and ".join(selection),
+        selection,
         *arguments,
     ]
     started, lines = time.monotonic(), []
@@ -147,8 +147,11 @@ def main():
     parser.add_argument("--on", choices=PYTHONS, action="append")
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
+    if WINDOWS and (options.all or options.benchmark or options.survey):
+        parser.error("on Windows there is only the everyday tier")
     # Or each of hundreds of processes compiles anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.stdout.reconfigure(errors="backslashreplace")  # a log on Windows may be in any code page
     enter_own_environment()
     if options.benchmark or options.survey:
         fetch_programs()
@@ -193,9 +196,7 @@ def main():
     for name, reason in skipped.items():
         print(f"Skipped {name}: {reason}.")
     if not options.all:
-        print(
-            "Skipped the big tier (real wheels, more Pythons, Binder, slow Wine tests): pass --all."
-        )
+        print("Skipped the big tier (real wheels, more Pythons, Binder, slow tests): pass --all.")
     if failed:
         print(f"FAILED: {', '.join(failed)}")
     closing = " ".join(line for _, line in results)

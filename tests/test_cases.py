@@ -24,7 +24,7 @@ SCANS = [
 
 
 def marked(case):
-    marks = [getattr(pytest.mark, case.system)] if case.system else []
+    marks = [getattr(pytest.mark, case.system)] if case.system else [pytest.mark.portable]
     return pytest.param(case, id=case.name, marks=marks)
 
 

@@ -41,7 +41,7 @@ def outcomes():
 """
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_fix_reaches_scripts_and_workers_until_it_is_undone(thing, start_kernel):
     kernel = start_kernel()
     kernel.run(f"{START}\nimport os\nbefore = dict(os.environ)\n{WORKERS}")
@@ -100,17 +100,17 @@ def test_the_hook_reads_a_pip_build(world, start_kernel):
     assert cell.codes[0] in ("compiler-missing", "bad-variable")  # the second beside a toolkit
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_the_hook_sees_a_thread(run, load):
-    shown = run(
-        f"import threading\nt = threading.Thread(target=lambda: {load})\nt.start()\nt.join()"
-    )
-    assert run.result.success and shown.count("Problem [not-searched]") == 1
-    assert "Now run your code again" in run("%cudadiag fix")
-    assert "Problem" not in run("t = threading.Thread(target=lambda: 1 / 0)\nt.start()\nt.join()")
+@pytest.mark.slow
+def test_the_hook_sees_a_thread(start_kernel, load):
+    kernel, thread = start_kernel(), "t = threading.Thread(target=lambda: {})\nt.start()\nt.join()"
+    kernel.run(f"{START}, threading")
+    cell = kernel.run(thread.format(load))
+    assert cell.status == "ok" and cell.codes == ["not-searched"]
+    assert "Now run your code again" in kernel.run("%cudadiag fix").printed
+    assert kernel.run(thread.format("1 / 0")).displays == []
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_run_fixes_and_remembers(world, thing):
     assert "put --fix after" in world.cli("run", "train.py").stdout
     done = world.cli("run", "--fix", sys.executable, "train.py")
@@ -123,7 +123,7 @@ def test_run_fixes_and_remembers(world, thing):
     assert world.cli_errors("run", "train.py") == []
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how",
     [
@@ -143,7 +143,7 @@ def test_a_notebook_is_not_run_as_python(world):
     assert done.returncode == 2 and "is a notebook" in done.stderr
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_python_that_cannot_be_watched_gets_no_ok(world):
     assert world.cli("run", sys.executable, "-I", "-c", "pass").stdout.startswith("Cannot tell")
 

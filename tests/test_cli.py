@@ -61,7 +61,7 @@ def test_run_passes_arguments_and_output_on(world):
     assert world.cli_errors("run", "-c", "print('noise'); 1 / 0") == [["not-recognised", []]]
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_run_diagnoses_a_load_with_the_childs_own_state(world):
     top, dependency = world.unsearched()
     assert world.cli_errors("run", "-c", f"import ctypes; ctypes.CDLL({str(top)!r})") == [
@@ -79,7 +79,7 @@ def test_a_process_that_dies_becomes_a_report(world, message):
     ]
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_crash_is_tied_to_a_load_only_if_one_was_under_way(world):
     top = native.library(
         world.root / world.name("top"),

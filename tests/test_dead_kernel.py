@@ -50,14 +50,14 @@ def test_the_real_cudnn_abort(start_kernel):
     assert kernel.run(f"%cudadiag fix\n{code}").status == "ok"
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_crash_shows_its_stack_and_blames_no_bystander(world, start_kernel):
     cell = after_death(start_kernel(), f"{cudnn(world)}\n{SEGFAULT}")
     assert cell.codes == ["unexplained"] and "line 4, in train" in cell.shown
     assert "put %%cudadiag on that cell" in cell.shown and "IPython" not in cell.shown
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_the_last_native_output_survives_under_the_magic(world, start_kernel):
     _, dependency = world.unsearched()
     message = f"Could not load library {dependency.name}. Error code 126"
@@ -67,7 +67,7 @@ def test_the_last_native_output_survives_under_the_magic(world, start_kernel):
     assert cell.codes == ["not-searched"] and f"It printed: {message}" in cell.shown
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 @pytest.mark.parametrize("now", [False, *[True] * (not WINDOWS)])
 def test_a_restart_in_a_cell_is_no_death(world, start_kernel, now):
     kernel = start_kernel()
@@ -81,7 +81,7 @@ def test_a_restart_in_a_cell_is_no_death(world, start_kernel, now):
     assert kernel.run(START).printed == ""
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_notebooks_do_not_mix_and_the_notes_are_private_and_go(world, start_kernel):
     notes = world.root / "config" / "notes"
     first = start_kernel(JPY_SESSION_NAME=world.root / "a.ipynb", MY_TOKEN="hush")
@@ -102,7 +102,7 @@ def test_notebooks_do_not_mix_and_the_notes_are_private_and_go(world, start_kern
     assert same.run(START).printed == ""
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_segfault_under_run_shows_its_stack(world):
     done = world.cli("run", native.write(world.root / "job.py", SEGFAULT))
     assert done.returncode == 1 and 'job.py", line 3, in train' in done.stdout

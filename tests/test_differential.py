@@ -19,7 +19,7 @@ HARD = (30, 583, 1819)
     [[*range(20), *HARD], pytest.param(range(20, COUNT), marks=pytest.mark.big)],
     ids=["first", "rest"],
 )
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_the_model_agrees_with_the_real_loader(world, seeds):
     env = world.environment(PYTHONPATH=graphs.bundle(world.root / "modules.zip"))
 

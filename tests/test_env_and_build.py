@@ -284,7 +284,7 @@ def cudnn(world, version, folder=None):
     ("version", "other"), [("7.6.5", "8.0.5"), ("8.9.4", "8.2.1"), ("9.1.0", "8.9.4")]
 )
 @pytest.mark.parametrize("variable", ["CUDNN_INCLUDE_DIR", "CUDNN_LIB_DIR", "CUDNN_LIBRARY"])
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_cudnn_header_and_library_must_belong_together(world, compiler, version, other, variable):
     root = world.toolkit("11.8")
     world.setenv(CUDA_HOME=root)

@@ -38,7 +38,7 @@ def test_the_buttons_fix_rerun_undo_and_remember_across_a_restart(world, start_k
     assert restarted.run("%cudadiag forget").printed == "Forgot 1 fix.\n"
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
     top, dependency = world.unsearched()
     native.library(world.wheel_folder("a") / dependency.name)
@@ -76,7 +76,7 @@ def test_rows_alternatives_and_a_rerun_that_fails_again(world, start_kernel):
 
 
 @pytest.mark.parametrize("megabytes", [0, pytest.param(20, marks=pytest.mark.big)])
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_native_output_is_shown_and_diagnosed_though_the_cell_succeeds(
     world, start_kernel, megabytes
 ):
@@ -143,7 +143,7 @@ def test_the_real_kernel_brings_libstdcxx_before_any_cell(world, start_kernel):
     assert f'"env": {{"LD_PRELOAD": "{newer}"}}' in cell.shown
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_row_has_a_button_if_the_fix_has_several_parts(world, start_kernel):
     needs = [world.unsearched(stem)[1] for stem in ("first", "second")]
     top = native.library(world.root / world.name("top"), [need.name for need in needs])
@@ -154,7 +154,7 @@ def test_a_row_has_a_button_if_the_fix_has_several_parts(world, start_kernel):
     assert "OK:" in kernel.click("Apply").shown
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_rerun_keeps_the_early_warning_and_stops_at_a_prompt(world, start_kernel, no_driver):
     world.torch()
     world.package("asks", "def name(): return input('name?')")

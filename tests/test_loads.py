@@ -217,7 +217,7 @@ def test_copies_are_found_where_people_keep_them(world, where):
     ]
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_the_extension_works_while_numpy_is_broken(world, start_kernel):
     _, dependency = world.unsearched()
     native.extension(

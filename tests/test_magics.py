@@ -274,7 +274,7 @@ def test_failing_cells_leak_no_descriptors_and_pin_no_frames(run, load, shell, c
     assert len(alive) == 0 and descriptors() == before
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_macos_loads_cleanly_and_says_it_is_not_supported(world):
     script = """
     from IPython.core.interactiveshell import InteractiveShell
@@ -285,7 +285,7 @@ def test_macos_loads_cleanly_and_says_it_is_not_supported(world):
     assert world.python(script) == [True, "macOS is not supported"]
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_loading_the_extension_imports_nothing_heavy(world):
     script = """
     from IPython.core.interactiveshell import InteractiveShell
@@ -308,7 +308,7 @@ def test_a_cpu_build_beside_a_gpu_gets_the_warning_and_so_does_an_unlisted_packa
     assert "thing-cu12 1.0 has no code for this GPU" in run("import thing")
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_everyday_errors_do_not_import_the_rules(world):
     world.package("app", "import not_installed_at_all")
     script = """

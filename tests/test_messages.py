@@ -8,7 +8,7 @@ import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.evidence import decoding
-from ipy_cudadiag.rules.registry import READER
+from ipy_cudadiag.rules.reader import READER
 
 from .support import native
 from .support.native import WINDOWS

@@ -9,7 +9,7 @@ import pytest
 from .support import native, pythons
 from .support.world import PROJECT
 
-pytestmark = pytest.mark.slow_under_wine
+pytestmark = pytest.mark.slow
 
 
 class Bare:

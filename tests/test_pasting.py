@@ -98,6 +98,7 @@ def answer(text):
     return [(f.code, f.summary, f.libraries) for f in cd.explain(text).findings]
 
 
+@pytest.mark.portable
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_any_form_gives_the_same_answer(world, form):
     assert {n: answer(form(t)) for n, t in TEXTS.items()} == {

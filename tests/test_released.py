@@ -86,7 +86,7 @@ def test_json_schema_1(world):
         assert list(report.to_dict()["inventory"][0]) == ITEM_COLUMNS
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_the_shell_commands_and_their_exit_codes(world):
     top, dependency = world.unsearched()
     script = native.write(world.root / "job.py", "import sys; assert sys.argv[1:] == ['a']")

@@ -34,7 +34,7 @@ def remembered(world):
     return dependency
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_new_process_gets_the_fix_until_it_is_forgotten(world, remembered):
     assert world.python("fixes = cd.apply_remembered(); import thing; answer(len(fixes))") == [1]
     done = world.cli("run", "-c", "import thing")

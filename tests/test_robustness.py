@@ -82,7 +82,7 @@ def test_a_deleted_working_folder(world):
     assert codes(cd.diagnose("./liba.so")) == ["missing"]
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_a_folder_that_never_answers_is_skipped_and_reported(world):
     top, _ = world.unsearched()
     release, dead = threading.Event(), str(world.root / "share")

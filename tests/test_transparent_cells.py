@@ -31,7 +31,7 @@ def seen(cell):
     )
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_the_same_outputs(world, start_kernel):
     (world.root / "temp").mkdir()
     kernel = start_kernel(TEMP=world.root / "temp", TMPDIR=world.root / "temp")
@@ -60,7 +60,7 @@ def test_what_outlives_the_cell_keeps_its_output(world, start_kernel):
     assert kernel.run(later).printed.split() == ["saved", "child", "kept"]
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_an_interrupt_ends_the_watching(world, start_kernel):
     kernel = start_kernel()
     kernel.run("%load_ext ipy_cudadiag\nimport os, sys, time\nbefore = os.fstat(1)[:3]")

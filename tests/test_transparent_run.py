@@ -49,7 +49,7 @@ def start(world, command, **options):
     return subprocess.Popen(command, env=env, cwd=world.root, **{**pipes, **options})
 
 
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_same_output(world, name):
     native.write(world.root / "job.py", PROGRAMS[name])
@@ -152,7 +152,7 @@ def test_in_a_terminal(world):
 
 
 @pytest.mark.windows
-@pytest.mark.slow_under_wine
+@pytest.mark.slow
 def test_in_a_windows_console(world):
     """The screen is read, and an earlier run's message on it does not count."""
     script = """

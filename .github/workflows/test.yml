@@ -32,3 +32,6 @@ jobs:
         run: cudadiag run -c "import ctypes"
       - name: Run the everyday tier
         run: python tests/run.py
+      - name: Run the tests of kernels and child processes
+        if: runner.os == 'Windows'
+        run: python tests/run.py --on host -- -m "slow and not big"

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from ..machine import Machine
 from ..model import Fix, Install, InstallFix
 from ..words import continuing
-from . import managers
-from .managers import Manager
+
+if TYPE_CHECKING:
+    from .managers import Manager
 
 _THEN = {
     "run-again": "then run the code again",
@@ -21,6 +23,8 @@ _PLAIN = re.compile(r"[A-Za-z0-9][\w.,=<>!~*+\[\]-]*", re.ASCII)
 
 def fixes(machine: Machine, what: str, install: Install, asker: str = "") -> list[Fix]:
     """`what` starts their sentence. The first is for the tool that installed the file `asker`."""
+    from . import managers
+
     if not all(map(_PLAIN.fullmatch, (*install.requirements, *install.conda, *install.remove))):
         return []
     able = [manager for manager in managers.available(machine) if manager.can(install)]

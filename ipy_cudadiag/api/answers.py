@@ -39,7 +39,7 @@ def of_build(try_compile: bool) -> Answer:
 
 def of_text(text: str | BinaryIO) -> Answer:
     from ..evidence import decoding
-    from ..rules.registry import READER
+    from ..rules.reader import READER
 
     pieces = decoding.pieces(text) if isinstance(text, str) else decoding.chunks(text)
     try:

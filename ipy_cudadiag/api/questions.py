@@ -16,7 +16,7 @@ def diagnose(target: BaseException | str | os.PathLike[str]) -> Report:
     """
     if isinstance(target, BaseException):
         from ..evidence import exceptions
-        from ..rules.registry import READER
+        from ..rules.reader import READER
 
         evidence = exceptions.read(target, READER)
         answer = answers.of_exception(target, evidence) or answers.not_understood(evidence)

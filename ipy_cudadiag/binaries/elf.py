@@ -6,7 +6,9 @@ import os
 import re
 import struct
 from functools import lru_cache
-from typing import Any, Iterator, NamedTuple
+from itertools import compress
+from operator import mul, not_
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from .source import Binary, Damaged, Source, Span
 
@@ -16,6 +18,8 @@ _LOAD, _DYNAMIC, _GNU_STACK = 1, 2, 0x6474E551
 _NEEDED, _HASH, _STRTAB, _SYMTAB, _STRSZ, _SONAME, _RPATH, _RUNPATH = 1, 4, 5, 6, 10, 14, 15, 29
 _RELOCATIONS = ((7, 8), (23, 2))  # DT_RELA and DT_JMPREL, each with the tag of its size
 _GNU_HASH, _VERSYM, _FLAGS_1 = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB
+_RELATIVE_COUNT = 0x6FFFFFF9  # so many at the start of DT_RELA name no symbol
+_POWERS = [pow(33, n, 1 << 32) for n in range(256)]
 _VERDEF, _VERNEED = 0x6FFFFFFC, 0x6FFFFFFE
 _NODEFLIB, _PIE = 0x800, 0x8000000
 _LOCAL, _WEAK = 0, 2
@@ -121,20 +125,57 @@ class _Image:
         used: set[int] = set()
         for table, size in _RELOCATIONS:
             if self.tags.get(size):
-                data = self.source.read(self.table(table), self.tags[size])
+                skipped = (
+                    24 * self.tags.get(_RELATIVE_COUNT, 0) if table == _RELOCATIONS[0][0] else 0
+                )
+                data = self.source.read(self.table(table) + skipped, self.tags[size] - skipped)
                 used.update(memoryview(data).cast("I")[3::6])
         return used
 
-    def symbols(self) -> tuple[bytes, Iterator[tuple[tuple[int, int, int], int]]]:
-        """The string table, and ((name, binding and type, section), version index) of each."""
-        count = self.symbol_count()
-        table = self.source.read(self.table(_SYMTAB), 24 * count)
-        if _VERSYM in self.tags:
-            versions = self.source.unpack(f"<{count}H", self.table(_VERSYM))
-        else:
-            versions = (1,) * count
-        names = self.source.read(self.strings, self.tags[_STRSZ])
-        return names, zip(struct.iter_unpack("<IBxH16x", table), versions)
+
+class _Symbols:
+    """The table, in columns, so that its hundred thousand rows are sifted without a Python loop."""
+
+    def __init__(self, image: _Image) -> None:
+        self._image, count = image, image.symbol_count()
+        table = memoryview(image.source.read(image.table(_SYMTAB), 24 * count))
+        self._names = image.source.read(image.strings, image.tags[_STRSZ])
+        self._offsets, self._kinds = table.cast("I")[::6], table[4::24]
+        self.sections = table.cast("H")[3::12]
+        self.versions: Sequence[int] = (1,) * count
+        if _VERSYM in image.tags:
+            self.versions = memoryview(image.source.read(image.table(_VERSYM), 2 * count)).cast("H")
+
+    def name(self, index: int) -> bytes:
+        return self._names[(at := self._offsets[index]) : self._names.index(0, at)]
+
+    def binding(self, index: int) -> int:
+        return self._kinds[index] >> 4
+
+    def undefined(self) -> Iterator[int]:
+        return compress(range(len(self.sections)), map(not_, self.sections))
+
+    def perhaps_named(self, names: Iterable[bytes]) -> Iterable[int]:
+        """By the loader's own table of hashes, whose lowest bit is only a flag."""
+        image, count = self._image, len(self.sections)
+        if _GNU_HASH not in image.tags:
+            return range(count)
+        buckets, first, bloom, _ = image.source.unpack("<4I", image.table(_GNU_HASH))
+        start = image.table(_GNU_HASH) + 16 + 8 * bloom + 4 * buckets
+        hashes = memoryview(image.source.read(start, 4 * max(count - first, 0))).cast("I")
+        wanted = set(map(_hash, names))
+        wanted.update([each | 1 for each in wanted])
+        return compress(range(first, count), map(wanted.__contains__, hashes))
+
+
+@lru_cache(maxsize=1 << 15)
+def _hash(name: bytes) -> int:
+    """GNU's, without its lowest bit."""
+    value, most = 5381, len(_POWERS) - 1
+    for start in range(0, len(name), most):
+        part = name[start : start + most]
+        value = value * _POWERS[len(part)] + sum(map(mul, part[::-1], _POWERS))
+    return value & 0xFFFFFFFE
 
 
 def sections(source: Source) -> dict[bytes, Span]:
@@ -142,8 +183,8 @@ def sections(source: Source) -> dict[bytes, Span]:
     header = _Image(source).header
     table = source.read(header.sections, 64 * header.section_count)
     rows = list(struct.iter_unpack("<I20xQQ24x", table))
-    names = rows[header.names_section][1] if rows else 0
-    return {source.string(names + name): Span(offset, size) for name, offset, size in rows}
+    names = source.read(*rows[header.names_section][1:]) if rows else b""
+    return {names[at : names.find(0, at)]: Span(offset, size) for at, offset, size in rows}
 
 
 def _version_in_name(path: str) -> str:
@@ -186,12 +227,13 @@ def references(binary: Binary) -> tuple[Reference, ...]:
         with Source(binary.path) as source:
             image = _Image(source)
             versions, used = image.needed_versions(), image.relocated()
-            names, symbols = image.symbols()
-            found = []
-            for index, ((at, info, section), version) in enumerate(symbols):
-                if not section and at and info >> 4 != _WEAK and index in used:
-                    library, label, _ = versions.get(version & 0x7FFF, ("", "", False))
-                    found.append(Reference(names[at : names.index(0, at)], label, library))
+            symbols, found = _Symbols(image), []
+            for index in filter(used.__contains__, symbols.undefined()):
+                if symbols.binding(index) != _WEAK and (name := symbols.name(index)):
+                    library, label, _ = versions.get(
+                        symbols.versions[index] & 0x7FFF, ("", "", False)
+                    )
+                    found.append(Reference(name, label, library))
             return tuple(found)
     except Exception:  # a damaged table: claim nothing
         return ()
@@ -207,11 +249,11 @@ def defined(binary: Binary, wanted: set[Reference]) -> set[Reference]:
         with Source(binary.path) as source:
             image = _Image(source)
             versions = image.defined_versions()
-            names, symbols = image.symbols()
-            for (at, info, section), version in symbols:
-                if section and info >> 4 != _LOCAL:
-                    for reference in by_name.get(names[at : names.index(0, at)], ()):
-                        index, hidden = version & 0x7FFF, version & 0x8000
+            symbols = _Symbols(image)
+            for row in symbols.perhaps_named(by_name):
+                if symbols.sections[row] and symbols.binding(row) != _LOCAL:
+                    hidden, index = divmod(symbols.versions[row], 0x8000)
+                    for reference in by_name.get(symbols.name(row), ()):
                         if reference.version:
                             suits = index < 2 or versions.get(index) == reference.version
                         else:

@@ -7,7 +7,7 @@ import struct
 from functools import lru_cache
 from typing import Dict, Iterator, Union
 
-from .source import Binary, Damaged, Source, Span
+from .source import LARGEST_TABLE, Binary, Damaged, Source, Span
 
 Symbol = Union[bytes, int]  # a name or an ordinal
 Exports = Dict[Symbol, bytes]  # to the "library.symbol" that it forwards to, or b""
@@ -130,13 +130,20 @@ class _Image:
 
         if max(count, named) > 1 << 17:
             raise Damaged("is damaged")
+        block = self.source.peek(self.offset(address), min(size, LARGEST_TABLE))
+
+        def string(at: int) -> bytes:
+            """Linkers put the names into the directory's own block."""
+            end = block.find(0, at - address) if at >= address else -1
+            return block[at - address : end] if end >= 0 else self.string(at)
+
         exports: Exports = {
-            base + index: self.string(target) if address <= target < address + size else b""
+            base + index: string(target) if address <= target < address + size else b""
             for index, target in enumerate(array(tables[0], "I", count))
             if target
         }
         for name, index in zip(array(tables[1], "I", named), array(tables[2], "H", named)):
-            exports[self.string(name)] = exports.get(base + index, b"")
+            exports[string(name)] = exports.get(base + index, b"")
         return exports
 
 

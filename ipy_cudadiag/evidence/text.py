@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Callable, Iterable, NamedTuple, TypeVar
 
 from .. import limits
 from ..disk import basename
 from ..knowledge.messages import Message
-from . import Clue, Evidence, FailedLoad, decoding, failed_loads, pasting, stated, wrapping
+from . import Clue, Evidence, FailedLoad, decoding, failed_loads, wrapping
 from .scanning import Scan, unescape, whole_line
 
 _Kept = TypeVar("_Kept")
@@ -69,14 +70,20 @@ class Reader:
             paths=tuple(paths) if pasted else (),
             pasted=pasted,
         )
-        return stated.added_to(evidence, context) if pasted else evidence
+        if not pasted:
+            return evidence
+        from . import stated
+
+        return stated.added_to(evidence, context)
 
     def _pasted(self, piece: str) -> _Found:
-        text = pasting.undone(piece)
-        best = max(map(self._in, wrapping.candidates(text)), key=lambda found: found.richness)
-        return best if best.loads or best.clues else self._in(wrapping.as_one_line(text))
+        from . import pasting, stated
 
-    def _in(self, text: str) -> _Found:
+        text, read = pasting.undone(piece), partial(self._in, paths=stated.paths)
+        best = max(map(read, wrapping.candidates(text)), key=lambda found: found.richness)
+        return best if best.loads or best.clues else read(wrapping.as_one_line(text))
+
+    def _in(self, text: str, paths: Callable[[Scan], list[str]] = lambda _: []) -> _Found:
         scan = Scan(text)
         clues = [
             Clue(
@@ -88,7 +95,7 @@ class Reader:
             for match in scan.matches(message.cue, message.pattern)
         ]
         loads = list(failed_loads.find(scan))
-        return _Found(text, loads, clues, stated.paths(scan) if loads or clues else [])
+        return _Found(text, loads, clues, paths(scan) if loads or clues else [])
 
 
 def _keep(kept: dict[object, _Kept], key: object, value: _Kept, most: int) -> None:

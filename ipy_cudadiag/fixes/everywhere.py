@@ -6,7 +6,6 @@ That is a .pth file and a small package beside it, which need nothing of ours to
 from __future__ import annotations
 
 import os
-import py_compile
 import shutil
 import site
 import sys
@@ -104,6 +103,8 @@ def _replace(path: str, text: str) -> None:
             file.write(text.encode())
         os.replace(new, path)
         if path.endswith(".py"):
+            import py_compile
+
             py_compile.compile(path)
 
 

@@ -15,7 +15,7 @@ from ..api.state import Answer
 from ..evidence import exceptions
 from ..inside import errors
 from ..model import FixError
-from ..rules.registry import READER
+from ..rules.reader import READER
 from ..views import text
 from ..views.common import plain
 from . import fixing

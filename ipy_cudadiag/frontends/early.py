@@ -60,6 +60,15 @@ def _uses_host(name: str) -> bool:
     return any(getattr(part, "__dict__", {}).get(frameworks.HOST.module) is host for part in parts)
 
 
+def is_no_news(package: str) -> bool:
+    """A CPU-only build on a machine without an NVIDIA GPU. This spares importing the rules."""
+    from ..machine import Machine
+
+    machine = Machine.here()
+    build = machine.build(package)
+    return build is not None and build.gpu is False and machine.lacks_a_gpu
+
+
 def fault(found: Diagnosis) -> Finding | None:
     """The package has imported, so only what keeps it from the GPU is left to say."""
     cannot = any(use.answer == "cannot use the GPU" for use in found.packages)

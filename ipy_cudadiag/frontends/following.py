@@ -44,7 +44,7 @@ class Following(ExitStack):
         if not (status or pieces or any(p.crashed or p.failed_loads() for p in self.processes)):
             return None
         from ..evidence import programs
-        from ..rules.registry import READER
+        from ..rules.reader import READER
 
         evidence, process = programs.read(status, pieces, self.processes, READER)
         if not evidence.has_leads:

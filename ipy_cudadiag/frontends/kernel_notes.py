@@ -1,14 +1,15 @@
 """The notes that a kernel keeps on itself, and those that a dead one has left.
 
 Beside the files of `inside.notes`, `STEM.1` and `STEM.2` hold the last native output under
-%%cudadiag. `STEM.stack` is empty between cells. While one runs it holds the cell's start, then a
-byte for each signal, and then the stack of a crash. A kernel locks it for as long as it lives.
+%%cudadiag. `STEM.stack` gets each cell's start, then a byte for each signal, and then a zero when
+the cell ends, or the stack of a crash. A kernel locks it for as long as it lives.
 Every kernel imports this module, so it imports nothing costly.
 """
 
 from __future__ import annotations
 
 import atexit
+import ctypes
 import os
 import signal
 import sys
@@ -24,6 +25,7 @@ from .basics import inside_a_cell
 
 _ENDINGS = ("notes", "stack", "1", "2")
 _CELL_CHARACTERS = 300
+_CELLS_KEPT = 100
 _NO_NAME = "0"
 _SURVIVED = "the-kernel-is-gone"
 
@@ -43,11 +45,15 @@ class KernelNotes(Notes):
         self._names = _names(shell)
         super().__init__(os.path.join(self._folder, "-".join([*self._names, os.urandom(4).hex()])))
         self._is_ending = self._in_a_cell = False
+        self._cells = 0
         self._paths: object = None
+        library = ctypes.PyDLL("ucrtbase" if sys.platform == "win32" else None)
+        self._c_write = library["_write" if sys.platform == "win32" else "write"]
 
     def __enter__(self) -> KernelNotes:
         self.callback(self._delete, os.getpid())
         super().__enter__()
+        self.callback(setattr, self, "_c_write", lambda *_: 0)  # before the descriptor closes
         _lock(self.stack)
         self._note_signals()
         self._post_survivor()
@@ -58,7 +64,7 @@ class KernelNotes(Notes):
 
         def on_request(*arguments: Any, **options: Any) -> Any:
             self._is_ending = True
-            self._clear()
+            self._write(b"\0")
             return shut_down(*arguments, **options)
 
         patch(self, self._shell.kernel, "do_shutdown", on_request)
@@ -111,22 +117,23 @@ class KernelNotes(Notes):
         if self._is_ending:
             return
         self._in_a_cell = True
-        with suppress(OSError):
-            if os.lseek(self.stack, 0, os.SEEK_END):  # a signal has come between cells
-                self._clear()
-            os.write(self.stack, f"{source[:_CELL_CHARACTERS]!a}\n".encode())
+        self._cells += 1
+        if self._cells % _CELLS_KEPT == 0:
+            with suppress(OSError):
+                os.ftruncate(self.stack, 0)
+        self._write(f"\0{source[:_CELL_CHARACTERS]!a}\n".encode())
 
     def _after(self, _: object = None) -> None:
         if not inside_a_cell():
             self._in_a_cell = False
-            self._clear()
+            self._write(b"\0")
             if self._paths != (paths := (len(sys.modules), len(sys.path))):
                 self._paths = paths
                 self.add_state()
 
-    def _clear(self) -> None:
-        with suppress(OSError):
-            os.ftruncate(self.stack, 0)
+    def _write(self, data: bytes) -> None:
+        """Keeps the GIL: to win it back from the kernel's other threads takes far longer."""
+        self._c_write(self.stack, data, len(data))
 
     def output_files(self) -> list[str]:
         """New and empty ones. The caller deletes them once the cell has survived."""
@@ -188,7 +195,7 @@ def _take(stem: str) -> Remains | None:
         os.rename(f"{stem}.stack", f"{stem}.stack")
     with open(f"{stem}.stack", "r+b") as file:
         _lock(file.fileno())
-        stack = file.read().decode("ascii", "replace")
+        stack = file.read().rpartition(b"\0")[2].decode("ascii", "replace")
     files = {}
     for ending in ("notes", "1", "2"):
         with suppress(OSError), open(f"{stem}.{ending}", "rb") as other:

@@ -89,7 +89,7 @@ class Session:
         if not triage.may_be_ours(error):
             return None
         from ..evidence import exceptions
-        from ..rules.registry import READER
+        from ..rules.reader import READER
 
         evidence = exceptions.read(error, READER)
         if not evidence.has_leads:
@@ -101,6 +101,8 @@ class Session:
 
     def _warn_early(self, package: str) -> bool:
         with progress(f"checking {package}"):
+            if early.is_no_news(package):
+                return False
             from ..api import answers
 
             answer = answers.of_target(package)

@@ -84,6 +84,6 @@ class SideFailures(ExitStack):
 def _of_a_thread(facts: dict[str, Any]) -> Answer | None:
     from ..api import answers
     from ..evidence import exceptions
-    from ..rules.registry import READER
+    from ..rules.reader import READER
 
     return answers.of_evidence(exceptions.read_facts(facts, READER))

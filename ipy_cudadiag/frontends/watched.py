@@ -16,7 +16,7 @@ from ..evidence.capture import Capture
 from ..inside.loads import LoadWatcher
 from ..inside.patching import patch
 from ..model import FixError
-from ..rules.registry import READER
+from ..rules.reader import READER
 from ..views.common import plain
 from .basics import Harmless
 from .progress import progress

@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-_HEAD = re.compile(r"\s*%%cudadiag([ \t]+--fix)?(?:[ \t]+#.*)?[ \t]*\r?\n")
+_HEAD = r"\s*%%cudadiag([ \t]+--fix)?(?:[ \t]+#.*)?[ \t]*\r?\n"
 
 
 def without_the_magic(lines: list[str]) -> list[str]:
     """An input transformer. The magic's line stays as a comment, to keep the lines' numbers."""
     head = next((n for n, line in enumerate(lines) if line.strip()), 0)
-    if not lines or not _HEAD.fullmatch(lines[head]):
+    if not lines or "%%cudadiag" not in lines[head] or not re.fullmatch(_HEAD, lines[head]):
         return lines
     body = lines[head + 1 :]
     first = next((line for line in body if line.strip()), "")
@@ -26,5 +26,5 @@ def without_the_magic(lines: list[str]) -> list[str]:
 def options(info: Any) -> tuple[bool, str] | None:
     """For a cell under the magic: whether it has --fix, and its code."""
     source = getattr(info, "raw_cell", "") or ""
-    found = _HEAD.match(source) if "%%cudadiag" in source else None
+    found = re.match(_HEAD, source) if "%%cudadiag" in source else None
     return (bool(found[1]), source[found.end() :]) if found else None

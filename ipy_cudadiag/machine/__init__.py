@@ -108,6 +108,8 @@ class Machine:
         choices = eras or nvidia.ERAS
         if choices[1:]:
             choices = tuple(era for era in choices if self.can_run(numbers(era))) or choices
+        if not choices[1:]:
+            return choices[0]
         preferred = [*map(nvidia.era_of, self.cuda_in_use()), "12"]
         return next((era for era in preferred if era in choices), choices[-1])
 

@@ -7,7 +7,6 @@ from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..evidence.text import Reader
 from ..knowledge import frameworks
 from ..knowledge.messages import Message
 
@@ -43,6 +42,3 @@ def messages() -> dict[Message, Cause]:
     by_complaint = {cause.complaint: cause for cause in causes() if cause.complaint}
     found = {m: by_complaint[m.means] for m in frameworks.messages() if m.means}
     return {**found, **{message: cause for cause in causes() for message in cause.messages}}
-
-
-READER = Reader(messages)

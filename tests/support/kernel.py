@@ -121,11 +121,15 @@ class Kernel:
             time.sleep(0.05)
 
     def restart(self, now=True):
-        self.client.stop_channels()
+        self._disconnect()
         self.manager.restart_kernel(now=now)
         self._connect()
 
-    def close(self):
+    def _disconnect(self):
         self.client.stop_channels()
+        self.client.context.destroy(linger=0)
+
+    def close(self):
+        self._disconnect()
         if self.manager.has_kernel:
             self.manager.shutdown_kernel(now=True)

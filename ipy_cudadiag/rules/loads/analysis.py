@@ -1,10 +1,13 @@
-"""From load requests to findings: hands each kind of fault to its rule, and attaches the fixes."""
+"""From load requests to findings: hands each kind of fault to its rule, and attaches the fixes.
+
+The rarer rules are imported where they are needed, since imports are most of a report's time.
+"""
 
 from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-from ...knowledge import nvidia
+from ...knowledge import frameworks, nvidia
 from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...loaders.walk import Node
@@ -21,23 +24,8 @@ from ...solver import plan
 from ...solver.faults import CURED_BY_A_COPY, Faults
 from ...solver.solution import Solution, solve
 from ..combine import aside
-from ..driver import no_driver
-from ..packages import other_torch, overwritten
 from ..retry import NO_RETRY, Retry
-from . import (
-    already_loaded,
-    bad_file,
-    blocked,
-    cures,
-    from_error,
-    missing,
-    not_searched,
-    shadowed,
-    table,
-    too_old,
-    undefined,
-    wrong_version,
-)
+from . import cures, not_searched, table, wrong_version
 from .subject import who_asks
 
 _ROW_BUTTONS = 40
@@ -75,6 +63,8 @@ class _Analysis:
 
     def findings(self) -> Iterator[Finding]:
         for load, resolves in self._faults.unexplained:
+            from . import from_error
+
             yield from from_error.findings(self.repair, load, resolves)
         causes = self._faults.causes()
         for severity in SEVERITIES:
@@ -90,6 +80,10 @@ class _Analysis:
         self, nodes: list[Node], severity: Severity
     ) -> tuple[list[Finding], list[Node]]:
         """The faults that a whole package is to blame for, and the nodes that are left."""
+        if all(map(self._is_only_unsearched, nodes)):
+            return [], nodes
+        from ..packages import other_torch, overwritten
+
         machine, key = self._machine, self._machine.disk.key
         found = []
         for load in dict.fromkeys(node.load for node in nodes):
@@ -104,6 +98,11 @@ class _Analysis:
             found.append(finding)
         suspects = [node.actual.path for node in nodes if node.actual.path in self.repair.flaws]
         return [*found, *overwritten.conflicts(machine, suspects, severity)], nodes
+
+    def _is_only_unsearched(self, node: Node) -> bool:
+        """And in a load that has nothing to do with torch."""
+        uses_torch = any(frameworks.is_host_file(n.name) or n.undefined for n in node.load.nodes)
+        return self.kinds[node] == "not searched" and not uses_torch
 
     def _library_causes(self, nodes: list[Node], severity: Severity) -> Iterator[Finding]:
         unfound = [node for node in nodes if self.kinds[node] in ("missing", "not searched")]
@@ -124,18 +123,26 @@ class _Analysis:
         if kind == "wrong version":
             yield wrong_version.finding(repair, nodes, severity)
         elif kind == "missing":
+            from . import missing
+
             yield from missing.findings(repair, nodes, severity)
         elif kind == "not searched":
             yield not_searched.finding(repair, nodes, severity)
         elif kind == "shadowed":
+            from . import shadowed
+
             yield shadowed.finding(repair, nodes, severity)
         elif kind == "driver missing":
+            from ..driver import no_driver
+
             who = who_asks(repair, nodes[:1]) or "This code"
             yield no_driver.finding(self._machine, who, severity, nodes[0].name)
         else:
             yield from (self._of_one_file(kind, node, severity) for node in nodes)
 
     def _of_one_file(self, kind: Status, node: Node, severity: Severity) -> Finding:
+        from . import already_loaded, bad_file, blocked, too_old, undefined
+
         if kind == "already loaded":
             return already_loaded.finding(self.repair, node, severity, self._retry)
         if kind == "bad file":
@@ -151,4 +158,7 @@ class _Analysis:
         """Conflicts among NVIDIA's wheels that have not broken this load."""
         paths = [n.match.path for n in self.repair.chain.nodes if nvidia.identify(n.name)]
         sound = [path for path in paths if "nvidia" in path and path not in self.repair.flaws]
-        yield from overwritten.conflicts(self._machine, sound, "warning")
+        if sound:
+            from ..packages import overwritten
+
+            yield from overwritten.conflicts(self._machine, sound, "warning")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import Iterator, Mapping, Sequence
 
-from ...advice import packages as package_advice
 from ...disk import basename
 from ...knowledge import nvidia
 from ...loaders.walk import Node
@@ -13,7 +12,6 @@ from ...machine import Machine
 from ...model import Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import listed
-from . import supply
 from .subject import asking_package, eras_for, names, who_asks
 
 
@@ -33,6 +31,8 @@ def among(repair: Repair, absent: Sequence[Node]) -> list[Node]:
 
 
 def finding(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
+    from . import supply
+
     machine, eras, files = repair.machine, eras_for(repair, nodes), names(nodes)
     wanted: dict[str, str] = {}
     present: dict[str, dict[str, str]] = {}  # product -> version -> a file of it
@@ -95,6 +95,8 @@ def _where(present: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
 def _other_build(
     repair: Repair, nodes: Sequence[Node], present: Mapping[str, Mapping[str, str]]
 ) -> list[Fix]:
+    from ...advice import packages as package_advice
+
     cudnn = "" if "CUDA" in present else next(iter(present.get("cuDNN", "")), "")
     build = repair.machine.build(asking_package(repair, nodes))
     return package_advice.other_build(repair.machine, build, list(present.get("CUDA", ())), cudnn)

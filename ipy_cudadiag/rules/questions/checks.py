@@ -12,13 +12,16 @@ from .. import driver, retry
 from ..cause import Checks
 from ..combine import as_cause
 from ..loads import analysis
-from . import check
 
 
 class MachineChecks(Checks):
     def package(self, name: str, needs_gpu: Severity = "error") -> Diagnosis:
         gave_up = frameworks.get(name).gives_up and name in self.machine.process.modules
-        return check.package(self.machine, name, needs_gpu, retry.after(self.evidence, gave_up))
+        from . import whole_package
+
+        return whole_package.diagnose(
+            self.machine, name, needs_gpu, retry.after(self.evidence, gave_up)
+        )
 
     def import_fault(self, name: str) -> Diagnosis | None:
         found = self.package(name, "warning")

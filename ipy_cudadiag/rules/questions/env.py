@@ -16,7 +16,7 @@ from ...words import dotted, listed
 from .. import driver, terminal, variables
 from ..driver import no_driver
 from ..packages import overwritten
-from . import check
+from . import whole_package
 
 _CONDA = re.compile(
     r"cuda-version|cudatoolkit|cuda-(cudart|nvcc|nvrtc|cupti)|cudnn|nccl|cutensor|pytorch-cuda"
@@ -28,7 +28,7 @@ def diagnose(machine: Machine) -> Diagnosis:
     builds = [
         b for b in machine.builds.installed() if b.gpu or b.framework.support != "cpu-is-usual"
     ]
-    checks = [check.package(machine, build.module) for build in builds]
+    checks = [whole_package.diagnose(machine, build.module) for build in builds]
     findings = [f for found in checks for f in found.findings if f.severity != "note"]
     wheels = _nvidia_wheels(machine)
     natives = [path for wheel in wheels for path in machine.packages.record(wheel).natives]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, Sequence
 
 from ...disk import basename
 from ...evidence import Clue, Death, Evidence, FailedLoad
@@ -16,23 +16,27 @@ from ...machine.package_loads import PackageLoads
 from ...model import Diagnosis, Finding, Fix, Guess
 from ...solver import locate
 from ...words import shortened
-from .. import blame, driver, from_text, registry, retry
+from .. import blame, from_text, registry, retry
 from ..cause import Cause
 from ..combine import merge, with_evidence
 from ..loads import analysis
-from ..loads.from_text import read_all as read_loads
-from ..packages import cpu_only
-from . import crash
-from .checks import MachineChecks
+
+if TYPE_CHECKING:
+    from .checks import MachineChecks
 
 
 def _parts(machine: Machine, evidence: Evidence) -> list[Diagnosis]:
     """Of the failed loads, then of the messages, and only then of the packages' files."""
     foreign = evidence.pasted and _is_foreign(machine, evidence)
-    checks, causes = MachineChecks(machine, evidence), _causes(evidence)
+    causes, whole = _causes(evidence), evidence
     if any(cause.outranks_loads for cause, _ in causes):
         evidence = evidence._replace(loads=tuple(_others(evidence.loads, evidence.clues)))
     parts = _of_loads(machine, evidence, foreign)
+    if parts and not causes:
+        return parts
+    from .checks import MachineChecks
+
+    checks = MachineChecks(machine, whole)
     for cause, clue in causes:
         if not (cause.vagueness or cause.needs_proof) or all(part.ok for part in parts):
             found = None if foreign else _confirmed(cause, clue, checks)
@@ -60,6 +64,8 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
 def _of_a_death(
     machine: Machine, evidence: Evidence, death: Death, parts: list[Diagnosis]
 ) -> Diagnosis | None:
+    from . import crash
+
     if all(part.ok for part in parts):
         death = death._replace(is_certain=death.is_certain and not evidence.since_fixed)
         parts = [found] if (found := crash.diagnose(machine, death)) else parts
@@ -116,6 +122,8 @@ def not_understood(evidence: Evidence) -> Diagnosis:
 
 def _causes(evidence: Evidence) -> list[tuple[Cause, Clue]]:
     """Each cause once for each package, with its most telling clue. Vague ones last."""
+    if not evidence.clues:  # which spares importing the causes
+        return []
     best: dict[tuple[Cause, str], tuple[Cause, Clue]] = {}
     pairs = [(registry.messages()[clue.message], clue) for clue in evidence.clues]
     pairs.sort(key=lambda pair: (not pair[0].read(pair[1], evidence), -len(pair[1].details)))
@@ -174,6 +182,10 @@ def _with_source(found: Diagnosis, line: str, printed: bool, evidence: Evidence)
 
 
 def _unconfirmed(loads: Sequence[FailedLoad], evidence: Evidence) -> Diagnosis:
+    if not loads:
+        return Diagnosis()
+    from ..loads.from_text import read_all as read_loads
+
     return Diagnosis(
         tuple(
             from_text.finding(reading, load.request.error.message, evidence.pasted)
@@ -246,6 +258,8 @@ def _all_clear(failed: list[LoadRequest], evidence: Evidence) -> str:
 def _driver_warnings(machine: Machine, packages: Sequence[str]) -> Iterator[Finding]:
     for build in map(machine.build, packages):
         if build and build.gpu:
+            from .. import driver
+
             yield from driver.findings(machine, build.title, build.cuda, "warning", build)
 
 
@@ -257,5 +271,7 @@ def _in_the_files(checks: MachineChecks) -> Diagnosis | None:
         if found := checks.import_fault(package):
             return found
     if evidence.mentions_the_gpu:
+        from ..packages import cpu_only
+
         return cpu_only.of_package(checks, next(iter(evidence.packages), ""))
     return None

@@ -1,0 +1,114 @@
+"""Whether a package will import, and whether it can use the GPU."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from ...disk import basename
+from ...machine import Machine
+from ...machine.builds import Build
+from ...machine.package_loads import PackageLoads
+from ...model import CODES, Code, Diagnosis, Finding, GpuUse, Severity, milder
+from ...words import listed
+from .. import driver, registry
+from ..cause import PackageCause
+from ..combine import merge
+from ..driver import unsupported_gpu
+from ..loads import analysis
+from ..retry import NO_RETRY, Retry
+
+
+def diagnose(
+    machine: Machine, name: str, needs_gpu: Severity = "error", retry: Retry = NO_RETRY
+) -> Diagnosis:
+    """`needs_gpu` is how grave it is if only the GPU, not the import, would fail."""
+    loads = PackageLoads(machine, name)
+    causes = [c for c in registry.causes_in("packages") if isinstance(c, PackageCause)]
+    decisive = [f for cause in causes if cause.decisive for f in cause.inspect(loads, needs_gpu)]
+    if decisive:
+        return _answered(machine, loads.top, Diagnosis(tuple(decisive[:1])))
+    found = _loads_of(loads, retry)
+    shown = {finding.code for finding in found.findings if finding.severity != "note"}
+    if "package-conflict" not in shown:
+        more = [
+            f for cause in causes if not cause.decisive for f in cause.inspect(loads, needs_gpu)
+        ]
+        found = _with_package_faults(found, more, shown)
+    if "driver-missing" not in shown:
+        found = merge([found], *_of_the_driver(machine, loads.top, found, needs_gpu))
+    return _answered(machine, loads.top, _without_side_effects(found))
+
+
+def _with_package_faults(found: Diagnosis, more: list[Finding], shown: set[Code]) -> Diagnosis:
+    return merge([found], *(f for f in more if f.code not in shown or f.severity == "error"))
+
+
+def _without_side_effects(found: Diagnosis) -> Diagnosis:
+    """A build that another has overwritten looks CPU-only."""
+    if any(f.code == "package-conflict" and f.severity == "error" for f in found.findings):
+        kept = tuple(f for f in found.findings if f.code != "cpu-only-build")
+        return found._replace(findings=kept)
+    return found
+
+
+def _loads_of(loads: PackageLoads, retry: Retry) -> Diagnosis:
+    machine, requests = loads.machine, loads.requests()
+    for folder in machine.builds.plug_ins(loads.framework, loads.location):
+        theirs = PackageLoads(machine, basename(folder)).requests()
+        requests += [request.made_by(loads.top) for request in theirs if not request.policy.later]
+    if not requests:
+        gap = f"{loads.name} has no native library, and the packages that it uses were not checked."
+        return Diagnosis(unchecked=(gap,))
+    found = analysis.diagnose(machine, loads.prepare(machine.process, requests), requests, retry)
+    return found._replace(all_clear=f"The native libraries of {loads.name} will load.")
+
+
+def _of_the_driver(
+    machine: Machine, module: str, found: Diagnosis, needs_gpu: Severity
+) -> Iterator[Finding]:
+    build = machine.build(module)
+    if build and build.gpu:
+        if build.framework.often_on_cpu and machine.lacks_a_gpu:
+            needs_gpu = milder(needs_gpu, "warning")
+        return driver.findings(machine, build.title, build.cuda, needs_gpu, build)
+    return driver.for_libraries(machine, module, [row.name for row in found.libraries], "warning")
+
+
+def _answered(machine: Machine, module: str, found: Diagnosis) -> Diagnosis:
+    """With whether the package can use the GPU, if it is one that could."""
+    build = machine.build(module)
+    if not build:
+        return found
+    if build.gpu:
+        gaps = tuple(unsupported_gpu.gaps(machine, build))
+        found = found._replace(
+            unchecked=gaps, all_clear=found.all_clear or f"{build.title} is a CUDA build."
+        )
+    elif build.other_way and not (machine.lacks_a_gpu and build.other_way == "OpenCL"):
+        gap = (
+            f"{build.title} has no CUDA. Whether it reaches a GPU through {build.other_way} was "
+            "not checked."
+        )
+        found = found._replace(unchecked=(gap,))
+    use = _gpu_use(build, found)
+    if use.answer == "can use the GPU":
+        names = listed(gpu.name for gpu in machine.driver.gpus)
+        all_clear = (
+            f"{build.title} can use the GPU, {names}: its libraries will load, and it suits the "
+            "driver and that GPU."
+        )
+        found = found._replace(all_clear=all_clear)
+    return found._replace(packages=(use,))
+
+
+def _gpu_use(build: Build, found: Diagnosis) -> GpuUse:
+    if build.gpu is False and not build.other_way:
+        return GpuUse(build.title, "cannot use the GPU", "It is a CPU-only build.")
+    faults = [f for f in found.findings if f.severity == "error" or f.code == "driver-missing"]
+    if faults:
+        gravest = min(faults, key=lambda fault: CODES.index(fault.code))
+        return GpuUse(build.title, "cannot use the GPU", gravest.summary)
+    if build.gpu and found.verdict == "ok":
+        return GpuUse(build.title, "can use the GPU")
+    reasons = [*(doubt.summary for doubt in found.doubts), *found.unchecked]
+    return GpuUse(build.title, "not checked", next(iter(reasons), "It has no GPU code of its own."))
