@@ -80,6 +80,14 @@ def test_the_hook_reads_a_command_that_failed_and_no_other(run, world):
     assert "Problem" not in run(f"%config CudaDiag.auto = False\n!{failing}")
 
 
+@pytest.mark.slow
+def test_the_hook_follows_python_in_terminal_ipython(world, thing):
+    cells = native.write(world.root / "cells.ipy", f"!{sys.executable} train.py")
+    code = f"get_ipython().run_cell(open({str(cells)!r}).read())"
+    done = world.run("-m", "IPython", "--ext=ipy_cudadiag", "--colors=nocolor", "-c", code)
+    assert done.stdout.count("Problem [not-searched]") == 1 and "ImportError" in done.stderr
+
+
 def test_a_command_still_sees_the_callers_variables(run):
     assert "local" in run("def f():\n    word = 'lo' + 'cal'\n    !echo {word}\nf()")
 

@@ -89,6 +89,11 @@ def test_fix_applies_and_retries(run, load, form):
     assert run.result.result == 42 and "Applied:" in shown and "Traceback" not in shown
 
 
+@pytest.mark.parametrize("outer", ["%%time", "%%capture --no-stdout"])
+def test_watching_works_under_another_cell_magic(run, load, outer):
+    assert run(f"{outer}\n%%cudadiag\ntry: {load}\nexcept OSError: pass").count("Problem [") == 1
+
+
 def test_a_swallowed_load_is_seen_and_its_code_is_not_run_twice(run, load, shell):
     run(f"%%cudadiag\ntry: {load}\nexcept OSError: pass")
     assert run.result.success and codes(cd.last_report()) == ["not-searched"]

@@ -13,7 +13,11 @@ jobs:
       fail-fast: false
       matrix:
         os: [windows-latest, ubuntu-latest]
-        python: ["3.8", "3.12"]
+        python: ["3.12"]
+        include:
+          - os: windows-latest
+            python: "3.8"
+            options: --on host  # without the linters, whose releases for 3.8 are old
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
@@ -31,7 +35,7 @@ jobs:
       - name: Ask the installed command
         run: cudadiag run -c "import ctypes"
       - name: Run the everyday tier
-        run: python tests/run.py
+        run: python tests/run.py ${{ matrix.options }}
       - name: Run the tests of kernels and child processes
         if: runner.os == 'Windows'
         run: python tests/run.py --on host -- -m "slow and not big"

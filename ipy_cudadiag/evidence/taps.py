@@ -11,8 +11,7 @@ from contextlib import ExitStack, suppress
 from typing import Callable, Sequence
 
 from .. import limits
-from ..inside import relay
-from ..machine import tools
+from ..inside import helpers, relay
 
 Listener = Callable[[bytes], None]
 _DETACHED = 8  # on Windows: no console, and so no Ctrl-C
@@ -77,7 +76,7 @@ def through_relay(
     undo.callback(os.close, inlet)
     try:
         process = subprocess.Popen(
-            tools.helper(relay.__file__, mark.hex(), last_output),
+            helpers.command(relay.__file__, mark.hex(), last_output),
             stdin=source,
             stdout=descriptors[0],
             stderr=subprocess.PIPE,

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Protocol
+from typing import Any, Collection, Protocol
 
 WORDS = (
     "import", "from", "run", "check", "explain", "env", "build",
     "fix", "install", "undo", "remember", "forget", "fixes",
 )  # fmt: skip
-_RUNNING = ("run_code", "run_cell_async")
 
 
 class Settings(Protocol):
@@ -33,10 +32,11 @@ class Harmless:
         return isinstance(fault, (KeyboardInterrupt, Exception))
 
 
-def inside_a_cell() -> bool:
+def inside_a_cell(functions: Collection[str] = ("run_code", "run_cell_async")) -> bool:
+    """By whether one of these functions of IPython's is running."""
     frame: Any = sys._getframe()
     while frame:
-        if frame.f_code.co_name in _RUNNING and frame.f_globals.get("__name__", "").startswith(
+        if frame.f_code.co_name in functions and frame.f_globals.get("__name__", "").startswith(
             "IPython"
         ):
             return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from contextlib import ExitStack
 from typing import NamedTuple, Sequence
 
@@ -76,6 +77,12 @@ def _say(line: str) -> None:
     print(plain(f"cudadiag: {line}"), file=sys.stderr, flush=True)
 
 
+def _get_ready() -> None:
+    """Imports what every report needs, while the command runs."""
+    from ..api import answers  # noqa: F401
+    from ..evidence import programs  # noqa: F401
+
+
 def _attempt(command: Sequence[str], quiet: bool) -> _Attempt:
     with ExitStack() as undo:
         if quiet:
@@ -85,6 +92,9 @@ def _attempt(command: Sequence[str], quiet: bool) -> _Attempt:
             os.dup2(2, 1)
         following, capture = undo.enter_context(Following()), undo.enter_context(Capture())
         capture.of_children()
+        meanwhile = threading.Thread(target=_get_ready)
+        meanwhile.start()
+        undo.callback(meanwhile.join)
         try:
             status, stopped_by = signals.call(command)
         except OSError as error:

@@ -35,7 +35,7 @@ class SideFailures(ExitStack):
         system, excepthook = self._shell.system, threading.excepthook
 
         @wraps(system)
-        def run_command(cmd: str) -> Any:
+        def run_command(cmd: str, *arguments: Any, **options: Any) -> Any:
             __tracebackhide__ = True
             # Here, because IPython finds the caller's variables by counting frames.
             expanded = self._shell.var_expand(cmd, depth=1)
@@ -44,7 +44,7 @@ class SideFailures(ExitStack):
                 if self._settings.auto and not re.search(_RUNS_US, expanded):
                     with suppress(Exception):
                         self._follow(undo, bool(re.search(_RUNS_PYTHON, expanded)))
-                return system(cmd)
+                return system(cmd, *arguments, **options)
 
         def thread_failed(failure: Any) -> None:
             with suppress(Exception):
@@ -70,7 +70,7 @@ class SideFailures(ExitStack):
         undo.enter_context(capture).of_streams()
         if runs_python:
             undo.enter_context(following)
-            if self._shell.__class__.__name__ == "TerminalInteractiveShell":  # it pipes nothing
+            if getattr(self._shell.system, "__name__", "") == "system_raw":  # it pipes nothing
                 capture.of_children()
 
     def _note(self, error: BaseException) -> None:

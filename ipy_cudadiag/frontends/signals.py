@@ -10,8 +10,7 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import NamedTuple, Sequence
 
-from ..inside import witness
-from ..machine import tools
+from ..inside import helpers, witness
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGBREAK")
 _WARNINGS = ("SIGUSR1", "SIGUSR2")  # these do not ask a program to stop
@@ -32,7 +31,7 @@ class _Witness(ExitStack):
                 before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
                 unblock.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
             process = subprocess.Popen(
-                tools.helper(witness.__file__, *(str(int(number)) for number in numbers)),
+                helpers.command(witness.__file__, *(str(int(number)) for number in numbers)),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

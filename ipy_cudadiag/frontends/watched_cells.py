@@ -8,6 +8,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from .basics import inside_a_cell
+
 _HEAD = r"\s*%%cudadiag([ \t]+--fix)?(?:[ \t]+#.*)?[ \t]*\r?\n"
 
 
@@ -15,6 +17,8 @@ def without_the_magic(lines: list[str]) -> list[str]:
     """An input transformer. The magic's line stays as a comment, to keep the lines' numbers."""
     head = next((n for n, line in enumerate(lines) if line.strip()), 0)
     if not lines or "%%cudadiag" not in lines[head] or not re.fullmatch(_HEAD, lines[head]):
+        return lines
+    if _is_nested():
         return lines
     body = lines[head + 1 :]
     first = next((line for line in body if line.strip()), "")
@@ -26,5 +30,10 @@ def without_the_magic(lines: list[str]) -> list[str]:
 def options(info: Any) -> tuple[bool, str] | None:
     """For a cell under the magic: whether it has --fix, and its code."""
     source = getattr(info, "raw_cell", "") or ""
-    found = re.match(_HEAD, source) if "%%cudadiag" in source else None
+    found = re.match(_HEAD, source) if "%%cudadiag" in source and not _is_nested() else None
     return (bool(found[1]), source[found.end() :]) if found else None
+
+
+def _is_nested() -> bool:
+    """Under %%time and the like, IPython does not run the text as a cell, so the magic must."""
+    return inside_a_cell(["run_code"])

@@ -48,9 +48,3 @@ def run(command: Sequence[str], seconds: float | None = None, cwd: str | None = 
                 child.wait()
         log.seek(0)
         return Result(status, log.read(1 << 20).decode("utf-8", "replace"))
-
-
-def helper(script: str, *arguments: str) -> list[str]:
-    """The command for a program of ours that needs only the standard library."""
-    python = getattr(sys, "_base_executable", "")  # on Windows, a venv's own only starts this one
-    return [python if os.path.isfile(python) else sys.executable, "-I", "-S", script, *arguments]

@@ -182,6 +182,8 @@ def dll(
 
 
 def _elf(soname, exports, flags="", source="", inputs=None):
+    if WINDOWS and not WINE:
+        pytest.skip("Windows has no compiler for Linux libraries")
     versions = {}
     for export in exports:
         symbol, _, version = export.partition("@")
