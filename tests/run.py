@@ -32,9 +32,9 @@ EVERYDAY = "not big and not slow"
 PYTHONS = {
     "host": (EVERYDAY, "big or not big"),
     "windows-3.8": (f"{EVERYDAY} and not portable", "not host"),
-    "windows-3.12": (None, "not host and not portable and (wheels or not slow and not big)"),
-    "linux-3.8": (None, "not host and not big"),
-    "linux-3.14": (None, "not host and not big"),
+    "windows-3.12": (None, "not host and wheels"),
+    "linux-3.8": (None, "not host and not portable and not big"),
+    "linux-3.14": (None, "not host and not portable and not big"),
     "windows-3.14": (None, f"not host and not portable and {EVERYDAY}"),
 }
 CHECKS = (

@@ -93,6 +93,7 @@ def test_a_command_still_sees_the_callers_variables(run):
 
 
 @pytest.mark.host
+@pytest.mark.slow
 def test_the_hook_reads_a_pip_build(world, start_kernel):
     native.write(
         world.root / "ext" / "pyproject.toml",

@@ -24,7 +24,7 @@ DRIVER = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
         ("cusolver64_10.dll cudart64_110.dll", "CUDA 11.0"),
         ("libcufft.so.11 libcurand.so.10", "CUDA 12"),
         ("libcusparse.so.12 libcufft.so.12", "CUDA 13"),
-        ("curand64_10.dll", "CUDA 10 to 13"),
+        ("curand64_10.dll", "CUDA"),
         ("nvrtc64_100_0.dll", "CUDA 10.0"),
         ("cublas64_14.dll", "CUDA 14"),
         ("curand64_11.dll nppc64_132_0.dll cudnn64_9.dll", "CUDA"),
@@ -101,7 +101,7 @@ def test_the_wrong_cudnn_major(world):
         ("nvrtc64_111_0.dll", "libnvrtc.so.11.1", "CUDA 11.1 Toolkit"),
         ("cudnn64_7.dll", "libcudnn.so.7", "cuDNN 7 from NVIDIA"),
         ("cublas64_14.dll", "libcublas.so.14", "CUDA 14 Toolkit"),
-        ("cufft64_77.dll", "libcufft.so.77", "Toolkit that has this file"),
+        ("cufft64_77.dll", "libcufft.so.77", "Toolkit that the package was built for"),
     ],
 )
 def test_the_advice_names_only_packages_that_exist(world, windows, linux, expected):

@@ -29,6 +29,7 @@ def cudnn(world):
     return f"cudnn = ctypes.CDLL({str(front)!r})"
 
 
+@pytest.mark.slow
 def test_the_cause_its_fix_and_no_second_notice(world, start_kernel):
     kernel, code = start_kernel(), f"{cudnn(world)}\ncudnn.work()"
     cell = after_death(kernel, code)

@@ -24,17 +24,16 @@ CLEAN = {
 }
 
 # For each notebook: the first finding of each report that it shows, and its last result.
-# What `env` finds depends on the machine.
 TUTORIALS = {
     "01_quickstart": (["not-searched"], "12090"),
     "02_why_path_doesnt_help": (["not-searched", "shadowed", "already-loaded"], "42"),
     "03_can_i_use_my_gpu": (
-        [r"[\w-]+", "missing|wrong-version", "missing"],
+        ["missing|wrong-version", "missing"],
         "['CPUExecutionProvider']",
     ),
     "04_building_extensions": (["bad-variable", "OK"], None),
     "05_on_windows": (["not-searched"], "12090"),
-    "06_a_dead_kernel": ([r"[\w-]+"], None),
+    "06_a_dead_kernel": ([], None),
 }
 
 
@@ -212,7 +211,9 @@ def test_each_tutorial_survives_run_all_on_binders_set_up(binder, name):
         assert results[-1:] == [result] * bool(result) and "UsageError" not in everything
     assert "already-loaded" not in restarted[0]
     assert ("os.add_dll_directory(folder)" in first[2]) == ("windows" in name)
-    assert ("Install" in first[2]) or "gpu" not in name
+    assert "gpu" not in name or (
+        "cannot use the GPU" in first[2] and "%cudadiag install" in first[2]
+    )
 
 
 @pytest.mark.linux

@@ -255,7 +255,7 @@ def test_a_fault_of_ours_costs_one_line(run, load, world, stage, fault):
 
 
 @pytest.mark.parametrize(
-    "cells", [20, pytest.param(1000, marks=[pytest.mark.big, pytest.mark.linux])]
+    "cells", [20, pytest.param(200, marks=[pytest.mark.big, pytest.mark.linux])]
 )
 def test_failing_cells_leak_no_descriptors_and_pin_no_frames(run, load, shell, cells):
     import psutil

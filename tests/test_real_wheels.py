@@ -48,7 +48,7 @@ def test_dgl(world, start_kernel):
         and "api-ms" not in cell.shown
     )
     assert (
-        "dgl.dll needs 3 CUDA 11 libraries that are installed where this load does not look."
+        "dgl.dll needs 3 libraries of CUDA 11 that are installed where this load does not look."
         in cell.shown
     )
     culprits = kernel.run("cd.last_report().findings[0].libraries").result

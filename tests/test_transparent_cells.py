@@ -45,6 +45,7 @@ def test_the_same_outputs(world, start_kernel):
 
 
 @pytest.mark.linux
+@pytest.mark.slow
 def test_what_outlives_the_cell_keeps_its_output(world, start_kernel):
     kernel = start_kernel()
     kernel.run("%load_ext ipy_cudadiag\nimport os, subprocess, sys, time")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from functools import partial
 
 import pytest
 
@@ -98,8 +99,10 @@ finally:
 @pytest.mark.linux
 @pytest.mark.parametrize("send", [os.kill, getattr(os, "killpg", None)], ids=["alone", "group"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_arrives_once_and_the_clean_up_ends(world, send, number):
-    run = start(world, [*RUN, "-c", SAVES], start_new_session=True)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    run = start(world, [*RUN, "-c", SAVES], start_new_session=True, preexec_fn=heed)
     assert run.stdout.readline() == b"training\n"
     send(run.pid, number)
     assert run.wait(30) == 128 + number
@@ -108,6 +111,7 @@ def test_a_signal_arrives_once_and_the_clean_up_ends(world, send, number):
 
 @pytest.mark.linux
 @pytest.mark.parametrize("how", ["kill", "head"])
+@pytest.mark.slow
 def test_the_script_is_not_left_running(world, how):
     import psutil
 

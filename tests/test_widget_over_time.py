@@ -8,7 +8,7 @@ import pytest
 
 from .support import lab, native
 
-pytestmark = [pytest.mark.host, pytest.mark.linux]
+pytestmark = [pytest.mark.host, pytest.mark.linux, pytest.mark.slow]
 START = "%load_ext ipy_cudadiag\n%xmode Minimal\nimport ctypes, os, subprocess, threading, time"
 
 

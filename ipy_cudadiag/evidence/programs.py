@@ -19,18 +19,16 @@ def read(
     status: int, output: Sequence[str], processes: Sequence[Noted], reader: Reader
 ) -> tuple[Evidence, Process | None]:
     """With the state of the process that the evidence is about, if that is known."""
-    ids = {noted.start["id"] for noted in processes}
-    mains = [noted for noted in processes if noted.start["parent"] not in ids]
+    if not processes:
+        printed = reader.read_pieces(output, pasted=True)
+        return printed._replace(death=Death(status) if _is_a_crash(status) else None), None
+    mains = _mains(processes)
     last_error = next((noted.raised for noted in reversed(mains) if noted.raised), None)
     tracebacks = [*output, *(text for _, text in last_error["links"])] if last_error else output
     subject = max(
         reversed(processes),
         key=lambda noted: _interest(noted, noted in mains, bool(status), tracebacks),
-        default=None,
     )
-    if not subject:
-        printed = reader.read_pieces(output, pasted=True)
-        return printed._replace(death=Death(status) if _is_a_crash(status) else None), None
     facts = (subject.raised or last_error) if status else None
     raised = (
         exceptions.read_facts(facts, reader)._replace(half_loaded=False) if facts else Evidence()
@@ -42,6 +40,12 @@ def read(
         _with_loud(raised, tried, tracebacks), tried, reader.read_pieces(output)
     )
     return evidence._replace(death=death), subject.process()
+
+
+def _mains(processes: Sequence[Noted]) -> list[Noted]:
+    """Those that no other of them has started."""
+    ids = {noted.start["id"] for noted in processes}
+    return [noted for noted in processes if noted.start["parent"] not in ids]
 
 
 def _interest(noted: Noted, is_main: bool, failed: bool, texts: Sequence[str]) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ from .. import limits
 from ..inside import helpers, relay
 
 Listener = Callable[[bytes], None]
+_END_SECONDS = 0.2  # the relay ends at once, unless a process outlives the watching
 _DETACHED = 8  # on Windows: no console, and so no Ctrl-C
 
 
@@ -73,7 +74,6 @@ def through_relay(
     """`last_output` is a file that exists, for the end of the output."""
     mark = b"\xf5" + os.urandom(12).hex().encode()
     source, inlet = _like(descriptors[0])
-    undo.callback(os.close, inlet)
     try:
         process = subprocess.Popen(
             helpers.command(relay.__file__, mark.hex(), last_output),
@@ -84,10 +84,16 @@ def through_relay(
             start_new_session=True,
             creationflags=_DETACHED if sys.platform == "win32" else 0,
         )
+    except BaseException:
+        os.close(inlet)
+        raise
     finally:
         os.close(source)
     has_all = threading.Event()
-    threading.Thread(target=_listen, args=(process, mark, listener, has_all), daemon=True).start()
+    thread = threading.Thread(target=_listen, args=(process, mark, listener, has_all), daemon=True)
+    thread.start()
+    undo.callback(thread.join, _END_SECONDS)
+    undo.callback(os.close, inlet)
     undo.callback(_drain, inlet, mark, has_all)
     for descriptor in descriptors:
         saved = os.dup(descriptor)

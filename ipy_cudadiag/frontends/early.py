@@ -61,12 +61,12 @@ def _uses_host(name: str) -> bool:
 
 
 def is_no_news(package: str) -> bool:
-    """A CPU-only build on a machine without an NVIDIA GPU. This spares importing the rules."""
+    """It says that it is CPU-only, and there is no NVIDIA GPU. This spares importing the rules."""
     from ..machine import Machine
 
     machine = Machine.here()
     build = machine.build(package)
-    return build is not None and build.gpu is False and machine.lacks_a_gpu
+    return build is not None and build.gpu is False and not build.files and machine.lacks_a_gpu
 
 
 def fault(found: Diagnosis) -> Finding | None:

@@ -30,5 +30,9 @@ def image() -> str:
     return os.path.realpath("/proc/self/exe")
 
 
+def parent() -> int:
+    return os.getppid()
+
+
 def added_folders() -> tuple[str, ...]:
     return ()  # only Windows has any

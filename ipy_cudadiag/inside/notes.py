@@ -47,7 +47,7 @@ class Notes(ExitStack):
         if not faulthandler.is_enabled() and not _handles_crashes():
             faulthandler.enable(self.stack, all_threads=False)
             self.callback(faulthandler.disable)
-        self.add("start", {"id": os.getpid(), "parent": os.getppid(), "image": system.image()})
+        self.add("start", {"id": os.getpid(), "parent": system.parent(), "image": system.image()})
         self.add_state()
         self.enter_context(LoadWatcher(self._heard))
         set_variable = type(os.environ).__setitem__

@@ -25,6 +25,13 @@ def image() -> str:
     return "".join(_paths([None]))
 
 
+def parent() -> int:
+    """Not by os.getppid(), which in Python 3.12 makes a call that Wine 8 aborts on."""
+    info = (ctypes.c_size_t * 6)()  # PROCESS_BASIC_INFORMATION
+    _ntdll.NtQueryInformationProcess(c_void_p(-1), 0, info, ctypes.sizeof(info), None)
+    return int(info[5])
+
+
 def _paths(handles: list[int | None]) -> list[str]:
     buffer, ask = ctypes.create_unicode_buffer(_LONGEST_PATH), _kernel32.GetModuleFileNameW
     paths = [buffer.value for handle in handles if ask(c_void_p(handle), buffer, _LONGEST_PATH)]

@@ -26,9 +26,9 @@ def main(path, result, kernel=""):
             startup_timeout=180,
             resources={"metadata": {"path": os.path.dirname(path)}},
         )
-        client.reset_execution_trackers()
         with client.setup_kernel():
             for _ in range(times):
+                client.reset_execution_trackers()
                 cells = [client.execute_cell(c, n) for n, c in enumerate(notebook.cells[:count])]
                 passes.append(
                     json.loads(json.dumps([o for c in cells for o in c.get("outputs", ())]))

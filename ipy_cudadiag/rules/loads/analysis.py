@@ -69,8 +69,9 @@ class _Analysis:
         causes = self._faults.causes()
         for severity in SEVERITIES:
             nodes = [node for node in causes if self._faults.severity(node) == severity]
-            of_packages, nodes = self._package_causes(nodes, severity)
-            yield from of_packages
+            if not all(map(self._is_only_unsearched, nodes)):
+                of_packages, nodes = self._package_causes(nodes, severity)
+                yield from of_packages
             optional = all(node.policy.optional for node in nodes)
             for finding in self._library_causes(nodes, severity):
                 yield aside(finding) if optional else finding
@@ -80,8 +81,6 @@ class _Analysis:
         self, nodes: list[Node], severity: Severity
     ) -> tuple[list[Finding], list[Node]]:
         """The faults that a whole package is to blame for, and the nodes that are left."""
-        if all(map(self._is_only_unsearched, nodes)):
-            return [], nodes
         from ..packages import other_torch, overwritten
 
         machine, key = self._machine, self._machine.disk.key
