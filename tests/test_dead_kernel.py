@@ -1,10 +1,11 @@
 """Real kernels that die, and what the next one says."""
 
+import sys
 import time
 
 import pytest
 
-from .support import native
+from .support import lab, native
 from .support.native import WINDOWS
 from .support.world import toolkit_of_real_wheels
 
@@ -38,6 +39,26 @@ def test_the_cause_its_fix_and_no_second_notice(world, start_kernel):
     assert kernel.run(code).result == "0"
     kernel.restart(now=False)
     assert kernel.run(START).printed == ""
+
+
+@pytest.mark.host
+@pytest.mark.big
+def test_in_jupyterlab(world):
+    lab.add_kernel(world, "host")
+    lab.write_notebook(world.root / "a.ipynb", START, f"{cudnn(world)}\ncudnn.work()", "%cudadiag")
+    with lab.open_notebook(world, [sys.executable, "-m", "jupyterlab"], "a.ipynb") as page:
+        first = lab.run_cell(page, 0)
+        page.locator(".jp-CodeCell .jp-InputArea-prompt").nth(1).click()
+        page.keyboard.press("Control+Enter")
+        page.locator(".jp-Dialog .jp-mod-accept").click()
+        page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
+        page.wait_for_timeout(5000)  # the status is stale while the page reconnects
+        lab.run_cell(page, 0)
+        lab.seen(first, "the last kernel of this notebook died")
+        report = lab.run_cell(page, 2)
+        lab.click(report, "Apply")
+        lab.seen(report, "Applied:")
+        lab.picture(page, "dead-kernel")
 
 
 @pytest.mark.windows

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import sys
+import threading
 import weakref
 
 import pytest
@@ -258,25 +259,24 @@ def test_a_fault_of_ours_costs_one_line(run, load, world, stage, fault):
     "cells", [20, pytest.param(200, marks=[pytest.mark.big, pytest.mark.linux])]
 )
 def test_failing_cells_leak_no_descriptors_and_pin_no_frames(run, load, shell, cells):
-    import psutil
-
     def descriptors():
         """Both systems hand out the lowest free one."""
         opened = [os.open(os.devnull, os.O_RDONLY) for _ in range(8)]
         list(map(os.close, opened))
-        return opened, psutil.Process().num_threads()
+        return opened
 
     shell.user_ns["alive"] = alive = weakref.WeakSet()
     run(
         f"%xmode Minimal\nclass Tensor: pass\ndef train():\n    t = Tensor()\n    alive.add(t)\n    {load}"
     )
     run("%cudadiag run train()")
-    before = descriptors()
+    before, threads = descriptors(), threading.active_count()
     for index in range(cells):
         assert "Problem" in run("train()" if index % 10 else "%cudadiag run train()")
     run("1 / 0")  # IPython itself keeps the last error
     gc.collect()
     assert len(alive) == 0 and descriptors() == before
+    assert threading.active_count() <= threads + 1  # the last relay's may be ending
 
 
 @pytest.mark.slow
