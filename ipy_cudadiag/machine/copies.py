@@ -37,7 +37,9 @@ class Copies:
             for path in paths:
                 self._add(path, Place(os.path.dirname(path), "the system's library cache"))
         beside = [path for path in process.loaded if nvidia.identify(basename(path))]
-        self.look_in(Place(os.path.dirname(path), f"beside {basename(path)}") for path in beside)
+        self.look_in(
+            Place(os.path.dirname(path), f"the folder of {basename(path)}") for path in beside
+        )
 
     def _add(self, path: str, place: Place) -> None:
         name = self._disk.key(basename(path))

@@ -103,7 +103,9 @@ def _should_have(machine: Machine, suspect: Node, node: Node) -> list[str]:
     if named := [n for n, by in providers.items() if known and by and by.stem == known.stem]:
         return named
     wanted = {elf.Reference(name.encode()) for name in node.undefined}
-    machine.copies.look_in([*suspect.places, Place(node.match.folder, f"beside {node.name}")])
+    machine.copies.look_in(
+        [*suspect.places, Place(node.match.folder, f"the folder of {node.name}")]
+    )
     for copy, _ in machine.copies.all_of(suspect.name):
         usable = not copy.defect and copy.machine == machine.process.machine
         is_other = usable and not machine.disk.same(copy.path, suspect.match.path)

@@ -114,7 +114,7 @@ class Repair:
         nodes = (node.parent, node.load.origin, *node.load.nodes[:1])
         nearby = [home or Match(), *(above.match for above in nodes if above)]
         self.machine.copies.look_in(
-            Place(m.folder, f"beside {basename(m.path)}") for m in nearby if m.binary
+            Place(m.folder, f"the folder of {basename(m.path)}") for m in nearby if m.binary
         )
 
     def _best(self, node: Node, home: Match | None) -> Match | None:
