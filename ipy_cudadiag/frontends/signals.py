@@ -14,7 +14,7 @@ from ..inside import helpers, witness
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGBREAK")
 _WARNINGS = ("SIGUSR1", "SIGUSR2")  # these do not ask a program to stop
-_WITNESS_SECONDS = 0.1
+_WITNESS_SECONDS = 0.5  # long enough for a busy machine
 
 
 class Ending(NamedTuple):
