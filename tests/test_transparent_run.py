@@ -88,7 +88,7 @@ import signal, sys, time
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 try:
     print("training", flush=True)
-    time.sleep(60)
+    while True: time.sleep(0.05)  # a signal just before one long sleep would wait for its end
 finally:
     with open("checkpoint", "w") as file:
         for _ in range(10):
