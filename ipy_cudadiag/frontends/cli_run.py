@@ -10,7 +10,7 @@ from typing import NamedTuple, Sequence
 
 from .. import config
 from ..evidence.capture import Capture
-from ..model import Diagnosis, FixError
+from ..model import Diagnosis, FixError, StepFix
 from ..views.common import plain
 from . import signals
 from .following import Following
@@ -58,15 +58,14 @@ def run(job: Job, quiet: bool) -> Diagnosis:
             applied=(fix,), earlier=found.findings
         )
     if keep:
-        found = found._replace(notes=(*found.notes, _remember(first, found, job)))
+        found = found._replace(notes=(*found.notes, _remember(fix, first, found, job)))
     return found
 
 
-def _remember(first: _Attempt, now: Diagnosis, job: Job) -> str:
+def _remember(fix: StepFix, first: _Attempt, now: Diagnosis, job: Job) -> str:
     from ..api import changes
 
-    fix = first.diagnosis.recommended or first.diagnosis.after_restart
-    if not fix or (first.failed and first.diagnosis.findings[0] in now.findings):
+    if first.failed and first.diagnosis.findings[0] in now.findings:
         return "The fix did not help, so it was not remembered."
     if first.prefixes and sys.prefix not in first.prefixes:
         return "Not remembered: that was another Python. Start with cudadiag --python and its path."
