@@ -157,6 +157,13 @@ def test_a_python_that_cannot_be_watched_gets_no_ok(world):
     assert world.cli("run", sys.executable, "-I", "-c", "pass").stdout.startswith("Cannot tell")
 
 
+@pytest.mark.linux
+@pytest.mark.slow
+def test_a_program_whose_notes_overflow_gets_no_ok(world):
+    code = "import os\nfor n in range(30): os.environ['CUDA_X'] = str(n % 10) * 100_000"
+    assert world.cli("run", "-c", code).stdout.startswith("Cannot tell")
+
+
 def test_check_names_the_kernel_that_has_the_package(world):
     other = world.root / "other"
     native.write(other / "lib" / "python3.9" / "site-packages" / "graphs" / "__init__.py", "")

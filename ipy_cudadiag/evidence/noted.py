@@ -38,7 +38,8 @@ class Noted:
         last = dict(self.events)
         self.start: dict[str, Any] = last.get("start", {})
         self.raised: dict[str, Any] | None = last.get("raised")
-        self.ended = "end" in last or "full" in last
+        self.is_cut_short = "full" in last
+        self.ended = "end" in last or self.is_cut_short
         self.state = self._state()
 
     @classmethod

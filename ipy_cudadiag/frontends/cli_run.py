@@ -103,7 +103,11 @@ def _attempt(command: Sequence[str], quiet: bool) -> _Attempt:
     answer = following.answer(status, capture.pieces())
     found = answer.diagnosis if answer and not (status and answer.diagnosis.ok) else None
     prefixes = {noted.state["prefix"] for noted in following.processes}
-    return _Attempt(found or _without_a_cause(status, bool(prefixes)), bool(status), prefixes)
+    found = found or _without_a_cause(status, bool(prefixes))
+    if any(noted.is_cut_short for noted in following.processes):
+        gap = "It made too many loads to note, so the later ones were not checked."
+        found = found._replace(unchecked=(*found.unchecked, gap))
+    return _Attempt(found, bool(status), prefixes)
 
 
 def _without_a_cause(status: int, was_watched: bool) -> Diagnosis:
