@@ -173,6 +173,13 @@ class Preview(NamedTuple):
     edits: tuple[Edit, ...] = ()
     sources: Mapping[str, str] = {}  # the index of each new package that has a special one
     before: Mapping[str, str] = {}  # all that was installed
+    breaks: Mapping[str, str] = {}  # other packages, each with a requirement that it would not meet
+    is_pinned: bool = False  # it was resolved with the other packages held at their versions
+
+    @property
+    def beyond(self) -> tuple[str, ...]:
+        """The packages for which the user has to agree a second time."""
+        return (*self.unnamed, *self.breaks)
 
 
 LayerKind = Literal["GPU", "Driver", "CUDA libraries", "Framework", "Package"]

@@ -111,7 +111,7 @@ def survives_every_stage(environment, folder, target, ways, first=1):
                 assert "An install was cut off" in told
                 environment.run("bash", "-ec", re.search("as it was, run: (.*)", told)[1])
             assert tree(folder) == before, (how, stages)
-            assert not (environment.prefix / ".cudadiag-install").exists()
+            assert not list(environment.prefix.glob(".cudadiag-install/*/*/*"))
 
 
 @pytest.mark.parametrize("manager", ["pip", "uv venv", "uv", "poetry"])
@@ -331,7 +331,7 @@ def test_a_project_keeps_its_local_packages_and_later_edits(world, index, manage
     assert "Installed nvidia-cuda-runtime-cu11 11.8" in done.stdout, done.stderr
     assert f'"{relative}"' in (folder / f"{manager}.lock").read_text()
     manifest.write_text(manifest.read_text() + "# my own note\n")
-    assert "going back would lose that" in environment.cli("install", "--back").stderr
+    assert "pyproject.toml has been edited since" in environment.cli("install", "--back").stderr
     environment.run(*sync)
     assert environment.versions().keys() == {"beside", "nvidia-cuda-runtime-cu11"}
 

@@ -69,8 +69,8 @@ _REMEMBER = Option("--remember", "as --fix, and keep the fix for this environmen
 _EVERYWHERE = Option("--everywhere", "keep the fix for every Python of this environment")
 _INSTALL = (
     Option("--yes", "go ahead"),
-    Option("--also", "let it change these packages beyond its plan", "NAMES"),
-    Option("--back", "take the latest install back"),
+    Option("--also", "let it change or break these packages, beyond its plan", "NAMES"),
+    Option("--back", "take back the install with that ID, or else the latest"),
     Option("--finish", "finish an install that was cut off"),
 )
 
@@ -111,7 +111,8 @@ COMMANDS = (
     Command(
         "install",
         "Show what the last report's install would change",
-        options=_INSTALL,
+        "[ID]",
+        _INSTALL,
         handler="ipython.cures.install",
     ),
     Command("undo", "Revert the latest fix", handler="ipython.cures.undo"),
@@ -138,7 +139,7 @@ COMMANDS = (
     Command(
         "install",
         "Show what the install that cures a target would change",
-        "[TARGET]",
+        "[TARGET|ID]",
         _INSTALL,
         handler="cli.install.main",
     ),

@@ -38,14 +38,6 @@ class Distribution(NamedTuple):
         return disk.read_text(os.path.join(self.info, "INSTALLER")).strip()
 
     @property
-    def files(self) -> list[str]:
-        """All that its installer says it has written."""
-        import csv
-
-        rows = csv.reader(disk.read_text(os.path.join(self.info, "RECORD"), 64 << 20).splitlines())
-        return [os.path.normpath(os.path.join(self.site, row[0])) for row in rows if row]
-
-    @property
     def title(self) -> str:
         return f"{self.name} {self.version}"
 
@@ -74,7 +66,7 @@ class Packages:
         self._natives: dict[str, list[str]] = {}
         self._claims: dict[str, dict[str, list[Distribution]]] = {}
 
-    def _in(self, site: str) -> list[Distribution]:
+    def in_site(self, site: str) -> list[Distribution]:
         if site not in self._sites:
             self._sites[site] = [
                 Distribution(normalise(match[1]), match[2], site, os.path.join(site, match[0]))
@@ -86,7 +78,7 @@ class Packages:
     @cached_property
     def distributions(self) -> list[Distribution]:
         self._disk.prefetch(self._process.sys_path)
-        return [found for site in self._process.sys_path for found in self._in(site)]
+        return [found for site in self._process.sys_path for found in self.in_site(site)]
 
     def get(self, name: str) -> Distribution | None:
         name = normalise(name)
@@ -169,7 +161,7 @@ class Packages:
         site = self.site_of(path)
         if site not in self._claims:
             claims = self._claims[site] = {}
-            for distribution in self._in(site) if site else ():
+            for distribution in self.in_site(site) if site else ():
                 for native in self.record(distribution).natives:
                     claims.setdefault(self._disk.key(native), []).append(distribution)
         return self._claims[site].get(self._disk.key(os.path.normpath(path)), [])
@@ -185,13 +177,15 @@ class Packages:
         """The distributions that installed a top-level package."""
         site, name = os.path.split(folder)
         likely = [found for found in self._namesakes(site, name) if name in self.record(found).tops]
-        known = [found for found in self._in(site) if found.name in frameworks.get(name).flavours]
+        known = [
+            found for found in self.in_site(site) if found.name in frameworks.get(name).flavours
+        ]
         likely += [found for found in known if found not in likely]
-        return likely or [found for found in self._in(site) if name in self.record(found).tops]
+        return likely or [found for found in self.in_site(site) if name in self.record(found).tops]
 
     def _namesakes(self, site: str, top: str) -> list[Distribution]:
         prefix = normalise(top)
-        return [found for found in self._in(site) if found.name.startswith(prefix)]
+        return [found for found in self.in_site(site) if found.name.startswith(prefix)]
 
     def package_of(self, path: str) -> str:
         """The top-level import name that `path` belongs to, or ""."""
@@ -199,7 +193,7 @@ class Packages:
         if not site:
             return ""
         top, *rest = os.path.normpath(path)[len(site) :].strip(os.sep).split(os.sep)
-        installed = self._in(site) or site.endswith("-packages")
+        installed = self.in_site(site) or site.endswith("-packages")
         if installed or (rest and self._disk.find(site, top, "__init__.py")):
             return top.partition(".")[0]
         return ""
@@ -282,7 +276,7 @@ class Packages:
             yield from ((path, distribution.name) for path in self.record(distribution).natives)
         standard_library = os.path.dirname(os.__file__)
         for site in self._process.sys_path:
-            recorded = {top for found in self._in(site) for top in self.record(found).tops}
+            recorded = {top for found in self.in_site(site) for top in self.record(found).tops}
             for top in self._disk.listing(site).values() if site != standard_library else ():
                 folder = os.path.join(site, top)
                 if top in recorded or not top.replace(".libs", "").isidentifier():

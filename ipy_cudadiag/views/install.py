@@ -23,15 +23,22 @@ def lines(preview: Preview) -> Iterator[str]:
 
 def warning(preview: Preview) -> str:
     names = listed(preview.unnamed, len(preview.unnamed))
-    return names and (
-        f"This cure cannot work without changing {names} too. Other code may rely on what you "
-        "have now, so that needs your word as well."
-    )
+    said = [
+        f"{name} requires {needs}, so {name} may stop working after this install."
+        for name, needs in preview.breaks.items()
+    ]
+    if names:
+        said.insert(
+            0,
+            f"This cure cannot work without changing {names} too. Other code may rely on what you "
+            "have now.",
+        )
+    return " ".join([*said, "That needs your word as well."]) if said else ""
 
 
 def agreement(preview: Preview) -> list[str]:
     """The options that agree to it."""
-    return ["--yes", *(["--also", ",".join(preview.unnamed)] if preview.unnamed else [])]
+    return ["--yes", *(["--also", ",".join(preview.beyond)] if preview.beyond else [])]
 
 
 def _command(preview: Preview) -> list[str]:
@@ -45,7 +52,7 @@ def heading(preview: Preview) -> str:
 
 def as_text(preview: Preview) -> str:
     page = [*_command(preview), "", heading(preview), *(f"  {line}" for line in lines(preview))]
-    page += ["", f"WARNING: {warning(preview)}"] if preview.unnamed else []
+    page += ["", f"WARNING: {warning(preview)}"] if preview.beyond else []
     return "\n".join(map(plain, page))
 
 

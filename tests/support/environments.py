@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import hashlib
 import http.server
 import json
 import os
@@ -153,6 +154,11 @@ def project(world, manager):
     return environment, folder
 
 
+def _digest(content):
+    data = content.encode() if isinstance(content, str) else content
+    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+
+
 class Index:
     """Stand-ins for wheels of gigabytes, and for PyTorch's index. Their libraries really load."""
 
@@ -187,7 +193,7 @@ class Index:
         self.server.shutdown()
         self.server.server_close()
 
-    def add(self, name, version, files, requires=(), under="pypi", summary=""):
+    def add(self, name, version, files, requires=(), under="pypi", summary="", script=""):
         """`files` maps a path to its text, or to the options of a library."""
         stem = f"{name.replace('-', '_')}-{version}"
         extras = set(re.findall(r'extra == "([\w-]+)"', " ".join(requires)))
@@ -202,7 +208,11 @@ class Index:
             "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
         )
         record = f"{stem}.dist-info/RECORD"
-        contents[record] = "".join(f"{path},,\n" for path in (*contents, record))
+        if script:
+            points = f"[console_scripts]\n{script} = {script}:main\n"
+            contents[f"{stem}.dist-info/entry_points.txt"] = points
+        rows = [f"{path},{_digest(content)},\n" for path, content in contents.items()]
+        contents[record] = "".join(rows) + f"{record},,\n"
         wheel = native.write(self.folder / under / name / f"{stem}-py3-none-any.whl", b"")
         with zipfile.ZipFile(wheel, "w") as archive:
             for path, content in contents.items():

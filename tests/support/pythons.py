@@ -10,6 +10,7 @@ import wine_kernel
 from .wheels import CACHE
 
 _COMMON = ["pytest", "pandas", "cffi", "joblib", "pip", "tomli", "pefile", "charset-normalizer"]
+_COMMON += ["hypothesis<6.114"]  # the last for Python 3.8, and pure Python
 # Python 3.8 gets IPython 8 and Colab's ipywidgets, with the JupyterLab that can draw those.
 _OLD = ["ipython<9", "ipywidgets==7.7.1", "jupyterlab_widgets<2", "ipykernel<7"]
 # With widgetsnbextension 3.6.10, nbclassic draws no widget at all.

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar, Iterable, List, Mapping, NamedTuple, Protocol
+from typing import (
+    TYPE_CHECKING,
+    ClassVar,
+    Collection,
+    Iterable,
+    List,
+    Mapping,
+    NamedTuple,
+    Protocol,
+)
 
-from ...disk import read_text
 from ...machine import Machine
 from ...machine.metadata import normalise, requirement
-from ...model import Edit, Install, Preview
+from ...model import Change, Edit, Install, Preview
 from .. import mirror, shell
+
+if TYPE_CHECKING:
+    from ...machine.contents import Incoming, Package
 
 Command = List[str]
 
@@ -34,6 +44,7 @@ class Manager(ABC):
     name: ClassVar[str]
     uses_pypi: ClassVar[bool] = True  # else it takes the packages' conda names
     takes_pins: ClassVar[bool] = True  # else its lock file keeps the other packages as they are
+    removes_old_files: ClassVar[bool] = False  # else they are gone before `apply`
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -55,8 +66,8 @@ class Manager(ABC):
         """With the packages of `keep` in those versions. It changes only `scratch` and caches."""
 
     @abstractmethod
-    def fetch(self, preview: Preview, run: Run, downloads: str) -> None:
-        """Into the folder `downloads`, or its own cache."""
+    def fetch(self, preview: Preview, run: Run, downloads: str) -> Incoming:
+        """Into the folder `downloads`, or its own cache. Gives the files of the new packages."""
 
     @abstractmethod
     def apply(self, preview: Preview, run: Run, downloads: str) -> None:
@@ -93,19 +104,37 @@ class Manager(ABC):
         """The versions that it would compare its resolution with."""
         return {found.name: found.version for found in self.machine.packages.distributions[::-1]}
 
-    def files_of(self, packages: Iterable[str]) -> set[str]:
-        """Those that a manager could change, as the packages' own records list them."""
-        wanted, prefix = set(packages), self.process.prefix
-        files: set[str] = set()
-        for found in self.machine.packages.distributions:
-            if found.name in wanted and os.access(found.site, os.W_OK):
-                own = self.machine.disk.glob(found.info, "*")
-                files.update(found.files, own)
-        for record in self.machine.disk.glob(prefix, "conda-meta/*.json"):
-            if not self.uses_pypi and os.path.basename(record).rsplit("-", 2)[0] in wanted:
-                listed = json.loads(read_text(record, 1 << 28) or "{}").get("files", ())
-                files.update([record], (os.path.normpath(f"{prefix}/{file}") for file in listed))
-        return files
+    def manages(self, package: Package) -> bool:
+        return bool(package.distribution) == self.uses_pypi
+
+    def notes(self) -> list[str]:
+        """The files in which it notes what the environment holds."""
+        return []
+
+    def project_files(self) -> dict[str, str]:
+        """The real path of its manifest and of its lock file, by their names."""
+        return {}
+
+    @property
+    def own_name(self) -> str:
+        """The distribution that its project builds, whose requirements it edits itself."""
+        return ""
+
+    def by_hand(self, changes: Collection[Change], source: str) -> str:
+        """The commands that undo `changes`, as the user would type them."""
+        old = [change for change in changes if change.old not in ("", change.new)]
+        added = tuple(change.name for change in changes if not change.old)
+        tags = [change.old.partition("+")[2] for change in old if "+" in change.old]
+        install = Install(
+            tuple(f"{change.name}=={change.old}" for change in old),
+            tuple(f"{change.name}={change.old}" for change in old),
+            remove=added,
+            source=f"{source.rpartition('/')[0]}/{tags[0]}" if source and tags else "",
+        )
+        return self._line(self._undoing(install)) if old or added else ""
+
+    def _undoing(self, install: Install) -> list[Command]:
+        return self.commands(install)
 
     @cached_property
     def program(self) -> str:

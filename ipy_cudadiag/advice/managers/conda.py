@@ -6,11 +6,15 @@ import json
 import os
 import re
 from functools import cached_property
-from typing import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Mapping
 
 from ...disk import read_text
 from ...model import FixError, Install, Preview
 from .base import Command, Manager, Resolution, Run, megabytes
+
+if TYPE_CHECKING:
+    from ...machine.contents import Incoming
 
 _TOOLS = ("conda", "mamba", "micromamba")
 # By default, conda renews itself and the certificates with every install.
@@ -19,7 +23,7 @@ _NOTHING_ELSE = {"CONDA_AUTO_UPDATE_CONDA": "false", "CONDA_AGGRESSIVE_UPDATE_PA
 
 class Conda(Manager):
     name = "conda"
-    uses_pypi = False
+    uses_pypi, removes_old_files = False, True
 
     def is_here(self) -> bool:
         return bool(self.machine.disk.find(self.process.prefix, "conda-meta"))
@@ -52,29 +56,62 @@ class Conda(Manager):
     def commands(self, install: Install) -> list[Command]:
         return [self._install(install)]
 
-    def _dry_run(self, install: Install, run: Run, *options: str) -> Resolution:
+    def _undoing(self, install: Install) -> list[Command]:
+        remove = [self.program or "conda", "remove", "-y", "-p", self.process.prefix]
+        steps = (
+            (self._install(install), install.conda),
+            (remove + [*install.remove], install.remove),
+        )
+        return [command for command, packages in steps if packages]
+
+    def notes(self) -> list[str]:
+        return [os.path.join(self.process.prefix, "conda-meta", "history")]
+
+    def _actions(self, install: Install, run: Run, *options: str) -> dict[str, Any]:
         output = run(self._install(install, *options, "--dry-run", "--json"), **_NOTHING_ELSE)
-        actions = json.JSONDecoder().raw_decode(output, output.index("{\n"))[0].get("actions", {})
-        new = {package["name"]: "" for package in actions.get("UNLINK", ())}
-        new.update({package["name"]: package["version"] for package in actions.get("LINK", ())})
-        return Resolution(new, megabytes(sum(p.get("size", 0) for p in actions.get("FETCH", ()))))
+        return dict(_json(output).get("actions", {}))
 
     def resolve(
         self, install: Install, keep: Mapping[str, str], run: Run, scratch: str
     ) -> Resolution:
-        return self._dry_run(install, run, *_options(bool(keep)))
+        actions = self._actions(install, run, *_options(bool(keep)))
+        size = sum(package.get("size", 0) for package in actions.get("FETCH", ()))
+        return Resolution(_versions(actions), megabytes(size))
 
-    def fetch(self, preview: Preview, run: Run, downloads: str) -> None:
+    def fetch(self, preview: Preview, run: Run, downloads: str) -> Incoming:
         """It solves anew each time, so the solution is held against the one that was shown."""
-        install, options = preview.fix.install, _options(not preview.unnamed)
+        from ...machine import contents, scheme
+
+        install, options = preview.fix.install, _options(preview.is_pinned)
         run(self._install(install, *options, "--download-only"), **_NOTHING_ELSE)
-        shown = {change.name: change.new for change in preview.changes}
-        if self._dry_run(install, run, *options, "--offline").new != shown:
+        actions = self._actions(install, run, *options, "--offline")
+        if _versions(actions) != {change.name: change.new for change in preview.changes}:
             raise FixError("The packages on offer have changed since that plan was made.")
+        info = _json(run([self.program, "info", "--json"]))
+        caches, found = info.get("pkgs_dirs") or info.get("package cache", ()), {}
+        for package in actions.get("LINK", ()):
+            name = "{name}-{version}-{build_string}".format(**package)
+            # Newer releases of mamba keep a package under its channel's address.
+            patterns = [f"{place}{name}/info/paths.json" for place in ("", "http*/*/*/*/", "**/")]
+            lists = (path for p in patterns for cache in caches for path in Path(cache).glob(p))
+            if paths := next(lists, None):
+                folder, prefix = paths.parents[1], self.process.prefix
+                found.update(contents.of_conda_package(folder, prefix, scheme.folders()))
+        return found
 
     def apply(self, preview: Preview, run: Run, downloads: str) -> None:
-        options = _options(not preview.unnamed)
+        options = _options(preview.is_pinned)
         run(self._install(preview.fix.install, *options, "--offline"), **_NOTHING_ELSE)
+
+
+def _json(output: str) -> Any:
+    """Warnings may stand before and after it."""
+    return json.JSONDecoder().raw_decode(output, output.index("{\n"))[0]
+
+
+def _versions(actions: Mapping[str, Any]) -> dict[str, str]:
+    gone = {package["name"]: "" for package in actions.get("UNLINK", ())}
+    return {**gone, **{package["name"]: package["version"] for package in actions.get("LINK", ())}}
 
 
 def _options(keeps_the_rest: bool) -> list[str]:

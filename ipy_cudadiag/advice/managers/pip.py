@@ -6,6 +6,7 @@ import json
 import os
 import re
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ...disk import numbers, read_text
 from ...machine.metadata import normalise
@@ -13,6 +14,9 @@ from ...model import Preview
 from .. import shell
 from .base import Command, Resolution, Run, megabytes
 from .wheels import WheelInstaller
+
+if TYPE_CHECKING:
+    from ...machine.contents import Incoming
 
 _FIRST_DRY_RUN = (22, 2)
 _UNITS = {"k": 1e3, "M": 1e6, "G": 1e9}
@@ -81,15 +85,22 @@ class Pip(WheelInstaller):
         total = sum(float(size[:-2]) * _UNITS[size[-1]] for size in sizes.values())
         return Resolution(new, megabytes(total) if len(sizes) == len(new) else "")
 
-    def fetch(self, preview: Preview, run: Run, downloads: str) -> None:
+    def fetch(self, preview: Preview, run: Run, downloads: str) -> Incoming:
+        from ...machine import contents, scheme
+
         for batch in self._batches(preview):
             wanted = self._arguments(batch._replace(verb="install"))
             command = [*self._pip, "wheel", "--no-deps", "--wheel-dir", downloads, *wanted]
             run(command, **self._variables(batch))
+        found, folders = {}, scheme.folders()
+        for wheel in self.machine.disk.glob(downloads, "*.whl"):
+            found.update(contents.of_wheel(wheel, folders))
+        return found
 
     def apply(self, preview: Preview, run: Run, downloads: str) -> None:
-        self._remove_rivals(preview, run)
+        """It must not uninstall a copy that it finds outside the environment."""
         for batch in self._batches(preview):
             # By name, since pip would record a wheel's path as the package's origin.
             offline = [] if batch.origin else ["--no-index", "--find-links", downloads]
-            run(self._install(*self._arguments(batch), *offline))
+            wanted = self._arguments(batch._replace(verb="install"))
+            run(self._install("--ignore-installed", "--no-deps", *wanted, *offline))

@@ -6,20 +6,22 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterable
+from typing import TYPE_CHECKING, Any
 
 from ...knowledge import frameworks
 from ...machine.metadata import normalise
 from ...model import FixError, Install, Preview
 from ...words import dotted
 from .base import Command, Resolution, Run, conda_names, names, renewed, rivals
-from .conda import Conda
 from .project import Project, declared_in, own_distributions, table
+
+if TYPE_CHECKING:
+    from ...machine.contents import Incoming, Package
 
 
 class Pixi(Project):
     name, lock_file = "pixi", "pixi.lock"
-    uses_pypi = False
+    uses_pypi, removes_old_files = False, True
 
     @property
     def folder(self) -> str:
@@ -44,8 +46,20 @@ class Pixi(Project):
     def installed(self) -> dict[str, str]:
         return {**own_distributions(self), **self.machine.conda}
 
-    def files_of(self, packages: Iterable[str]) -> set[str]:
-        return Conda(self.machine).files_of(packages)
+    def manages(self, package: Package) -> bool:
+        return True
+
+    def notes(self) -> list[str]:
+        patterns = "conda-meta/history conda-meta/pixi conda-meta/pixi_* conda-meta/.pixi*"
+        return self.machine.disk.glob_each(self.process.prefix, patterns)
+
+    def _undoing(self, install: Install) -> list[Command]:
+        kind, wanted = (["--pypi"], install.requirements) if self.uses_pypi else ([], install.conda)
+        declared = table(self.manifest, *self._root, "pypi-" * self.uses_pypi + "dependencies")
+        added = [name for name in install.remove if name in declared]
+        steps = (("add", wanted), ("remove", added))
+        commands = [self._pixi(self.folder, verb, *kind, *names) for verb, names in steps if names]
+        return commands or [self._on_environment(self.folder, "install")]
 
     def _pixi(self, folder: str, verb: str, *arguments: str) -> Command:
         return [self.program or "pixi", verb, "--manifest-path", folder, *arguments]
@@ -147,12 +161,16 @@ class Pixi(Project):
         else:
             self._append(copy, f'{heading}\ncuda = "{cuda}"')
 
-    def fetch(self, preview: Preview, run: Run, downloads: str) -> None:
+    def fetch(self, preview: Preview, run: Run, downloads: str) -> Incoming:
         """It has no command to download, but an install of a copy fills its cache."""
+        from ...machine import contents
+
         copy = self._copy(downloads)
         for edit in preview.edits:
             Path(copy, os.path.basename(edit.path)).write_bytes(edit.new)
         run(self._on_environment(copy, "install", "--frozen"))
+        made = os.path.join(copy, os.path.relpath(self.process.prefix, self.folder))
+        return contents.of_copy(self.machine.packages, made, self.process.prefix)
 
     def apply(self, preview: Preview, run: Run, downloads: str) -> None:
         run(self._on_environment(self.folder, "install", "--frozen"))

@@ -24,15 +24,16 @@ class Poetry(WheelProject):
 
     @cached_property
     def folder(self) -> str:
-        """Its environments are in the project, or in its own cache under the project's name."""
-        prefix, disk = self.process.prefix, self.machine.disk
-        folders = [os.path.dirname(prefix)] if os.path.basename(prefix) == ".venv" else []
-        is_cached = os.path.basename(os.path.dirname(prefix)) == "virtualenvs"
-        folder = self.process.cwd if is_cached else ""
-        while folder and folder not in folders:
-            folders.append(folder)
-            folder = os.path.dirname(folder)
-        return next((folder for folder in folders if disk.find(folder, self.lock_file)), "")
+        """Its environments are in the project, or in its own cache, named for the project."""
+        parent, name = os.path.split(self.process.prefix)
+        if name == ".venv":
+            folders = [parent]
+        else:
+            cwd = Path(self.process.cwd)
+            is_cached = re.search(r"-([\w-]{8})-py[\d.]+$", name)
+            above = map(str, (cwd, *cwd.parents) if is_cached else ())
+            folders = [folder for folder in above if is_cached and _tag(folder) == is_cached[1]]
+        return next((f for f in folders if self.machine.disk.find(f, self.lock_file)), "")
 
     @property
     def installer(self) -> Pip:
@@ -125,3 +126,12 @@ class Poetry(WheelProject):
         lock = Path(copy, self.lock_file)
         pattern = rb'(type = "(?:directory|file)"\s+url = ")([^"]+)'
         lock.write_bytes(re.sub(pattern, from_the_project, lock.read_bytes()))
+
+
+def _tag(project: str) -> str:
+    """The part of an environment's name that Poetry makes from its project's folder."""
+    import base64
+    import hashlib
+
+    folder = os.fsencode(os.path.normcase(os.path.realpath(project)))
+    return base64.urlsafe_b64encode(hashlib.sha256(folder).digest()).decode()[:8]

@@ -10,13 +10,16 @@ from abc import abstractmethod
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Iterable, Mapping
 
 from ...disk import read_text
 from ...machine.metadata import normalise
 from ...model import Edit, FixError, Install, Preview
 from ...words import listed
-from .base import Manager, Resolution, Run, names, rivals
+from .base import Command, Manager, Resolution, Run, names, rivals
+
+if TYPE_CHECKING:
+    from ...machine.contents import Incoming
 
 _SMALL_FILE = 1 << 20
 
@@ -49,14 +52,14 @@ class Project(Manager):
         packages = self.machine.packages
         for rival in rivals(install) if self.uses_pypi else ():
             others = (
-                d for d in packages.distributions if d.name not in (*install.remove, self._own_name)
+                d for d in packages.distributions if d.name not in (*install.remove, self.own_name)
             )
             if needing := [d.name for d in others if packages.requirement(d, rival)]:
                 return self._comes_back(rival, listed(needing))
         return ""
 
     @property
-    def _own_name(self) -> str:
+    def own_name(self) -> str:
         return normalise(str(table(self.manifest, "project").get("name", "")))
 
     def _comes_back(self, rival: str, needing: str) -> str:
@@ -81,6 +84,10 @@ class Project(Manager):
     @property
     def _files(self) -> tuple[str, str]:
         return self.manifest_file, self.lock_file
+
+    def project_files(self) -> dict[str, str]:
+        paths = {file: os.path.realpath(Path(self.folder, file)) for file in self._files}
+        return paths if self.folder else {}
 
     def _copy(self, scratch: str) -> str:
         """One in which relative paths still lead to the real things."""
@@ -128,8 +135,11 @@ class WheelProject(Project):
     def installed(self) -> dict[str, str]:
         return own_distributions(self)
 
-    def fetch(self, preview: Preview, run: Run, downloads: str) -> None:
-        self.installer.fetch(preview, run, downloads)
+    def _undoing(self, install: Install) -> list[Command]:
+        return (self.commands(install) if self.folder else []) or self.installer.commands(install)
+
+    def fetch(self, preview: Preview, run: Run, downloads: str) -> Incoming:
+        return self.installer.fetch(preview, run, downloads)
 
     def apply(self, preview: Preview, run: Run, downloads: str) -> None:
         self.installer.apply(preview, run, downloads)

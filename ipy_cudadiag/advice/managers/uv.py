@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Mapping
 
 from ...disk import read_text
 from ...model import Install, Preview
@@ -13,6 +13,9 @@ from . import pip
 from .base import Command, Resolution, Run, names, pairs, renewed, rivals
 from .project import WheelProject, declared_in, own_distributions, table
 from .wheels import WheelInstaller
+
+if TYPE_CHECKING:
+    from ...machine.contents import Incoming
 
 # `uv add` ties a package to an index only if it is given no other, and it writes down all of them.
 _NO_OTHER_INDEX = {"UV_DEFAULT_INDEX": "", "UV_INDEX": ""}
@@ -55,17 +58,17 @@ class Uv(WheelInstaller):
         direct = pairs(r"^ [+~] ([\w.-]+) @ (\S+)", output)  # it tells no version of these
         return Resolution({**{n: self.installed().get(n, "") for n in direct}, **_due(output)})
 
-    def fetch(self, preview: Preview, run: Run, downloads: str) -> None:
+    def fetch(self, preview: Preview, run: Run, downloads: str) -> Incoming:
         """It has no command to download, but an install elsewhere fills its cache."""
+        from ...machine import contents
+
         for batch in self._batches(preview):
             wanted = self._arguments(batch._replace(verb="install"))
-            command = self._install("--no-deps", "--target", downloads, *wanted)
+            command = self._install("--no-deps", "--prefix", downloads, *wanted)
             run(command, **self._variables(batch))
+        return contents.of_copy(self.machine.packages, downloads, self.process.prefix)
 
     def apply(self, preview: Preview, run: Run, downloads: str) -> None:
-        # Its --force-reinstall asks the index again, so the old ones are removed instead.
-        if old := [change.name for change in preview.changes if change.old]:
-            run(self._uninstall(*old))
         for batch in self._batches(preview):
             wanted = self._arguments(batch._replace(verb="install"))
             offline = [] if os.environ.get("UV_NO_CACHE") else ["--offline"]

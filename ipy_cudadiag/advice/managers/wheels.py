@@ -47,6 +47,8 @@ class WheelInstaller(Manager):
 
     def commands(self, install: Install) -> list[Command]:
         """A rival takes the files that they share with it, so these are written again."""
+        if not install.requirements:
+            return [self._uninstall(*install.remove)]
         index = [self.index_option, install.source] if install.source else []
         first = self._install(*self._arguments(install), *index)
         gone = rivals(install)
@@ -93,7 +95,3 @@ class WheelInstaller(Manager):
                 pins.setdefault(place, []).append(f"{name}=={new}")
         for (source, origin), wanted in pins.items():
             yield Install(tuple(wanted), verb="reinstall", source=source, origin=origin)
-
-    def _remove_rivals(self, preview: Preview, run: Run) -> None:
-        if gone := [change.name for change in preview.changes if not change.new]:
-            run(self._uninstall(*gone))

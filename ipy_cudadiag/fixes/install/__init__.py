@@ -9,8 +9,8 @@ import zlib
 
 
 def journal_folders() -> list[str]:
-    """Where this environment's latest install is on record: beside the packages, so that their
-    files can be saved as links. Every `%load_ext` and every command asks, so this is cheap."""
+    """Where this environment's installs are on record: beside the packages, so that their files
+    can be saved as links. Every `%load_ext` and every command asks, so this is cheap."""
     own = os.path.join(sys.prefix, ".cudadiag-install")
     if not (site.ENABLE_USER_SITE and site.USER_BASE):
         return [own]

@@ -3,43 +3,82 @@
 from __future__ import annotations
 
 import os
-import site
 import tempfile
-from dataclasses import replace
-from typing import Mapping
+from typing import Iterable, Mapping
 
-from ...advice import managers
 from ...advice.managers import Manager
 from ...advice.managers.base import Resolution, conda_names, names, renewed, rivals
 from ...machine import Machine
-from ...machine.metadata import release
+from ...machine.metadata import Requirement, release, satisfies
+from ...machine.packages import Distribution
 from ...model import Change, FixError, Install, InstallFix, Preview
 from ...words import listed
+from . import saving
+from .environment import Environment
 from .running import Refused, Runner, Show, failure
-
-
-def manager_of(fix: InstallFix) -> Manager:
-    """With a new look at the environment, as a Python that started now would see it."""
-    process = Machine.here().process
-    own = site.getusersitepackages()
-    if site.ENABLE_USER_SITE and own not in process.sys_path and os.path.isdir(own):
-        process = replace(process, sys_path=(own, *process.sys_path))
-    return managers.named(Machine(process), fix.manager)
 
 
 def preview(fix: InstallFix, show: Show) -> Preview:
     """It changes a package that the plan does not name only if there is no other way."""
-    manager, install = manager_of(fix), fix.install
+    here, install = Environment(fix.manager), fix.install
+    manager = here.manager
     before = manager.installed()
     named = {*names(install.requirements), *install.remove, *conda_names(install.conda)}
     keep = {name: v for name, v in before.items() if name not in named and release(v)}
-    found = _keeping(manager, install, keep, show) or _resolve(manager, install, {}, show)
+    pinned = _keeping(manager, install, keep, show)
+    found = pinned or _resolve(manager, install, {}, show)
     new = {**_besides(manager, install, before), **found.new}
     changes = [Change(name, before.get(name, ""), version) for name, version in sorted(new.items())]
     changes = [change for change in changes if change.old or change.new]
     unnamed = tuple(change.name for change in changes if change.old and change.name not in named)
     _check_owners(manager, unnamed)
-    return Preview(fix, tuple(changes), unnamed, found.size, found.edits, found.sources, before)
+    _check_reach(here, changes)
+    saving.check_listed(here, changes)
+    shown = Preview(fix, tuple(changes), unnamed, found.size, found.edits, found.sources, before)
+    return shown._replace(breaks=_breaks(manager, changes), is_pinned=bool(pinned))
+
+
+def broken_by(machine: Machine, other: Distribution, changes: Iterable[Change]) -> list[str]:
+    """The requirements of `other` that are met before the changes, and not after."""
+
+    def meets(version: str, needed: Requirement) -> bool:
+        return bool(version) and satisfies(version, needed.specifier)
+
+    return [
+        str(needed)
+        for name, old, new in changes
+        for needed in machine.packages.requires(other)
+        if needed.name == name and meets(old, needed) and not meets(new, needed)
+    ]
+
+
+def _breaks(manager: Manager, changes: list[Change]) -> dict[str, str]:
+    """pip and uv resolve without a look at what the other packages require. conda does look."""
+    packages, planned = manager.machine.packages, {change.name for change in changes}
+    replaced = [change for change in changes if change.old not in ("", change.new)]
+    others = (
+        found
+        for found in (packages.distributions if replaced else ())
+        if found == packages.get(found.name)
+        and found.name not in (*planned, manager.own_name)
+        and (manager.uses_pypi or found.installer != "conda")
+    )
+    broken = {found.name: broken_by(manager.machine, found, replaced) for found in others}
+    return {name: listed(needs) for name, needs in broken.items() if needs}
+
+
+def _check_reach(here: Environment, changes: list[Change]) -> None:
+    """A copy that lies outside the environment is not ours to change."""
+    path = list(map(os.path.realpath, here.machine.process.sys_path))
+    own = [index for index, folder in enumerate(path) if folder in here.sites]
+    for name, old, new in changes if here.manager.uses_pypi and own else ():
+        found = here.machine.packages.get(name)
+        place = path.index(os.path.realpath(found.site)) if found and old else own[0]
+        if found and place not in own and (place < own[0] or not new):
+            raise FixError(
+                f"Python takes {found.title} from {found.site}, which is not a part of this "
+                "environment. Change the package there, or take that folder off Python's path."
+            )
 
 
 def _keeping(

@@ -1,96 +1,188 @@
-"""The way back from an install. What others have installed or written since is left alone."""
+"""The way back from one install. It needs neither the manager nor the network.
+
+Only files that the install's own packages list are deleted or replaced, and none that another
+package has come to own. What the user has changed since is never discarded: going back from a
+finished install then refuses, and from one that was cut off it leaves that part alone.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import os
-import sys
-from contextlib import suppress
+import sysconfig
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Collection, Iterable
 
-from ...advice.managers import Manager
-from ...model import FixError, Preview
-from . import snapshot
-from .journal import Journal
-from .resolving import manager_of
-from .running import failure
-
-# The files in which conda and pixi note what the environment holds.
-_NOTES = "conda-meta/history conda-meta/pixi* conda-meta/.pixi*"
-_TICK = 0.25  # seconds by which a file's time may follow the last sign of the install's work
+from ...machine.contents import Package
+from ...model import Change, FixError
+from . import files
+from .environment import Environment
+from .journal import Record
+from .resolving import broken_by
 
 
-class Unrestored(FixError):
-    """The record stays, so that going back can be tried again."""
+class WayBack:
+    def __init__(self, record: Record) -> None:
+        self._record, self._files = record, record.files()
+        self.here = Environment(record.fix.manager, self._files.with_user_site)
+        self._numbers = {name: str(n) for n, name in enumerate(self._files.saved) if name}
+        self._project = self.here.manager.project_files()
+        self._ours = [
+            package
+            for name, old, new in record.changes
+            for package in self.here.copies_of(name)
+            if package.version in (old, new)
+        ]
+        self._others = self.here.besides(self._ours)
+        self._later = [p for p in self._others if p.title not in self._files.before]
 
+    def obstacle(self) -> str:
+        """Why a finished install cannot be taken back, as a clause; or ""."""
+        for name, _, new in self._record.changes:
+            versions = {package.version for package in self.here.copies_of(name)}
+            if other := versions - {new}:
+                return f"{name} {min(other)} has been installed since"
+            if new and not versions:
+                return f"{name} has been removed since"
+            if edited := self._edited_file(name):
+                return f"a file of {name} has changed since: {edited}"
+        if self._files.edits.keys() - self._project.keys():
+            return "it changed a project's files, and that project was not found from here"
+        if self._edited_project_file:
+            return f"{self._edited_project_file} has been edited since"
+        for change in self._record.changes:
+            if needing := self._needing(change, self._later):
+                return f"{needing} has been installed since, and needs {change.name} {change.new}"
+        return ""
 
-def prepare(journal: Journal, manager: Manager, preview: Preview) -> None:
-    """Packages whose names start alike often share files, so those are saved as well."""
-    journal.clear()
-    families = {change.name.partition("-")[0] for change in preview.changes}
-    owned = {n: manager.files_of([n]) for n in preview.before if n.partition("-")[0] in families}
-    notes = manager.machine.disk.glob_each(sys.prefix, _NOTES)
-    edits = {edit.path: [_digest(edit.old), _digest(edit.new)] for edit in preview.edits}
-    files = {
-        "saved": snapshot.save({*notes, *edits}.union(*owned.values()), journal.saved),
-        "owned": {name: list(paths) for name, paths in owned.items()},
-        "notes": notes,
-        "edits": edits,
-        "packages": preview.before,
-        "listing": snapshot.listing(journal.folder),
-    }
-    journal.begin(preview, files)
+    def _edited_file(self, package: str) -> str:
+        """A file that is gone is no loss, and nor is one that is as it was before the install."""
+        old, new = self._files.old.get(package, []), self._files.new.get(package, [])
+        taken = self.here.claims(self._paths(old).keys(), self._later)
+        for name in dict.fromkeys([*new, *old]):
+            path, left = self.here.path_of(name), self._files.digests.get(name, "")
+            if not path:
+                return f"the path of {name.partition('/')[2]} now leads through a link"
+            now = files.digest(path)
+            is_as_left = left in (now, "?") and path not in taken
+            if now and not is_as_left and now != files.digest(self._saved(name)):
+                return str(path)
+        return ""
 
+    @cached_property
+    def _edited_project_file(self) -> str:
+        edits = self._files.edits
+        found = (path for name, path in self._project.items() if name in edits)
+        digests = {digest for pair in edits.values() for digest in pair}
+        return next((path for path in found if files.digest(path) not in digests), "")
 
-def restore(journal: Journal, is_at_once: bool = False) -> None:
-    """`is_at_once`: nobody else has had the time to change anything."""
-    try:
-        files, until = journal.files(), journal.last_active
-        _check_edits(files["edits"])
-        journal.mark("applying", until)
-        before = files["listing"]
-        _put_back(journal, files, None if is_at_once else until + _TICK)
-        after = snapshot.listing(journal.folder) if is_at_once else before
-    except (OSError, KeyboardInterrupt) as error:
-        why = failure("It", str(error)) if isinstance(error, OSError) else "It was interrupted."
-        raise Unrestored(f"Not everything could be put back yet. {why}") from None
-    journal.clear()
-    if odd := [path for path, state in before.items() if after.get(path) != state and state]:
-        raise Unrestored(
-            f"The install failed, and was taken back. But {len(odd)} other files changed "
-            f"meanwhile, such as {odd[0]}."
+    def _needing(self, change: Change, packages: Iterable[Package]) -> str:
+        """The first of `packages` that would miss the new version."""
+        undone = [Change(change.name, change.new, change.old)]
+        for package in packages if change.new not in ("", change.old) else ():
+            if package.distribution and broken_by(self.here.machine, package.distribution, undone):
+                return package.title
+            for name, *bounds in map(str.split, package.depends):
+                if name == change.name and (bounds or not change.old):
+                    return package.title
+        return ""
+
+    def _adopted(self) -> set[str]:
+        """Of a cut-off install, the packages that the user has come to rely on as they are now."""
+        found: set[str] = set()
+        whole = list(filter(self._has_happened, self._record.changes))
+        if self._edited_project_file:  # its lock file asks for them
+            return {change.name for change in whole}
+        while True:
+            relying = [*self._later, *(p for p in self._ours if p.name in found)]
+            more = {change.name for change in whole if self._needing(change, relying)} - found
+            if not more:
+                return found
+            found |= more
+
+    def _has_happened(self, change: Change) -> bool:
+        versions = {package.version for package in self.here.copies_of(change.name)}
+        new = self._paths(self._files.new.get(change.name, ()))
+        return versions == {change.new} - {""} and all(map(files.exists, new))
+
+    def restore(self) -> list[str]:
+        """Returns the packages and project files that it had to leave as they are."""
+        adopted = self._adopted()
+        replaced = {p.name for p in self._later if self.here.manager.manages(p)}
+        changes = [change for change in self._record.changes if change.name not in adopted]
+        staying = [package for package in self._ours if package.name in adopted]
+        names = [*self._files.shared, *self._files.notes * (not adopted and self._has_own_notes())]
+        for change in changes:
+            names += [] if change.name in replaced else self._files.old.get(change.name, [])
+        self._record.mark("applying")
+        self._exchange(set().union(*map(self._listed, changes)), self._paths(names), staying)
+        left = [c.name for c in self._record.changes if c.name in adopted | replaced]
+        return left + self._restore_project()
+
+    def _exchange(self, listed: set[Path], wanted: dict[Path, str], staying: list[Package]) -> None:
+        """Of the files that the install's packages list, only the saved ones `wanted` remain."""
+        theirs = self.here.claims(listed, [*self._others, *staying])
+        files.remove(listed - wanted.keys() - theirs.keys(), self._record.trash, lasting(self.here))
+        taken = self.here.claims(wanted, [*self._later, *staying])
+        # The metadata comes last, so that no manager takes half a package for a whole one.
+        for path in sorted(wanted.keys() - taken, key=lambda p: p.parent.name.endswith("-info")):
+            files.put_back(self._saved(wanted[path]), path, self._record.trash)
+
+    def _restore_project(self) -> list[str]:
+        """A manifest and its lock file belong together."""
+        edits = self._files.edits
+        if self._edited_project_file or edits.keys() - self._project.keys():
+            return list(edits)
+        for name in edits:
+            saved = os.path.join(self._record.saved, name)
+            files.put_back(saved, Path(self._project[name]), self._record.trash)
+        return []
+
+    def _listed(self, change: Change) -> set[Path]:
+        """With what the manager has added to the new version's metadata, such as INSTALLER."""
+        new = self._paths(self._files.new.get(change.name, ())).keys()
+        folders = {path.parent for path in new}
+        written = (
+            package
+            for package in self.here.copies_of(change.name)
+            if package.distribution and self.here.real(package.distribution.info) in folders
         )
+        old = self._paths(self._files.old.get(change.name, ()))
+        return {*old, *new, *self.here.files_of(written)}
+
+    def _has_own_notes(self) -> bool:
+        """Whether the manager's notes tell of this install alone. conda's has a block for each."""
+        before = set(self._files.before) - {f"{c.name} {c.old}" for c in self._record.changes}
+        if self._later or before - {package.title for package in self.here.packages}:
+            return False
+        for path, name in self._paths(self._files.notes).items():
+            if path.name == "history" and files.exists(path):
+                old, now = Path(self._saved(name)).read_bytes(), path.read_bytes()
+                added = now[len(old) :].decode(errors="replace")
+                is_ours = any(change.name in added for change in self._record.changes)
+                if not now.startswith(old) or added.count("==> ") > is_ours:
+                    return False
+        return True
+
+    def _paths(self, names: Iterable[str]) -> dict[Path, str]:
+        return {path: name for name in names if (path := self.here.path_of(name))}
+
+    def _saved(self, name: str) -> str:
+        number = self._numbers.get(name)
+        return os.path.join(self._record.saved, number) if number else ""
+
+    def check_saved(self) -> None:
+        """Nothing is removed unless all that replaces it is at hand."""
+        every = [*self._numbers.values(), *self._files.edits]
+        if not all(files.exists(os.path.join(self._record.saved, name)) for name in every):
+            raise FixError(
+                f"Some of the files that were saved in {self._record.saved} are gone, so this "
+                f"install cannot be taken back. To go on, delete the folder {self._record.folder}."
+            )
 
 
-def _put_back(journal: Journal, files: Mapping[str, Any], until: float | None) -> None:
-    """What came after the time `until` is someone else's."""
-    manager, planned = manager_of(journal.fix), {change.name for change in journal.changes}
-    now, then, before = manager.installed(), files["packages"], files["listing"]
-    others = {name for name in {**now, **then} if now.get(name) != then.get(name)} - planned
-    theirs: set[str] = set()
-    if others and until:
-        theirs.update(manager.files_of(others), files["notes"])
-        theirs.update(*(files["owned"].get(name, ()) for name in others))
-    new = snapshot.listing(journal.folder).keys() - before.keys()
-    made = {path for path in new if not (until and _is_later(path, until))}
-    made |= manager.files_of(planned) - before.keys() - set(files["saved"])
-    snapshot.remove(made - theirs, before)
-    snapshot.put_back(files["saved"], journal.saved, but=theirs)
-
-
-def _is_later(path: str, time: float) -> bool:
-    """A folder goes only once it is empty, so its time does not matter."""
-    with suppress(OSError):
-        return not os.path.isdir(path) and os.lstat(path).st_ctime > time
-    return False
-
-
-def _check_edits(edits: Mapping[str, Sequence[str]]) -> None:
-    for path, digests in edits.items():
-        if os.path.exists(path) and _digest(Path(path).read_bytes()) not in digests:
-            raise Unrestored(f"{path} has been edited since, and going back would lose that.")
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def lasting(here: Environment) -> Collection[Path]:
+    """The folders that stay even when they are empty."""
+    schemes = (sysconfig.get_paths(), sysconfig.get_paths(f"{os.name}_user"))
+    scripts = (Path(os.path.realpath(paths["scripts"])) for paths in schemes)
+    return {*here.roots.values(), *map(Path, here.sites), *scripts}

@@ -69,7 +69,5 @@ class Runner:
         return clean(output)
 
     def _hear(self, lines: list[str]) -> None:
-        if self._journal:
-            self._journal.still_active()
         for line in lines:
             self._show(masked(clean(line)))

@@ -20,13 +20,14 @@ from . import output
 def main(given: Given) -> int:
     options = given.options
     say = partial(print, file=sys.stderr if output.has_a_format(given) else sys.stdout, flush=True)
-    if [given.argument is not None, "--back" in options, "--finish" in options].count(True) != 1:
+    has_target = given.argument is not None and "--back" not in options
+    if [has_target, "--back" in options, "--finish" in options].count(True) != 1:
         raise output.WrongUsage("install takes one of a target, --back and --finish")
     if "--finish" in options:
         outcome = installing.finish(lambda line: say(plain(line)))
         say(f"{view.done(outcome.changes)} {plain(outcome.kept)}".strip())
-    elif given.argument is None:
-        say(installing.go_back())
+    elif given.argument is None or not has_target:
+        say(installing.go_back(given.argument))
     else:
         also = options.get("--also", "").split(",")
         return output.report(
@@ -52,8 +53,8 @@ def _install(
         go_ahead = f" To go ahead, add {' '.join(view.agreement(preview))}" * bool(preview.changes)
         say(f"Nothing was changed.{go_ahead}\n")
         return answer
-    outcome = installing.carry_out(preview, preview.unnamed, lambda line: say(plain(line)))
-    say(f"\n{view.done(outcome.changes)}\n{view.WAY_BACK}\n{installing.command('--back')}\n")
+    outcome = installing.carry_out(preview, preview.beyond, lambda line: say(plain(line)))
+    say(f"\n{view.done(outcome.changes)}\n{view.WAY_BACK}\n{outcome.way_back}\n")
     if outcome.kept:
         say(f"{plain(outcome.kept)}\n")
         changes.apply_each_remembered(changes.apply, lambda line: None, "cudadiag")
@@ -61,8 +62,8 @@ def _install(
 
 
 def _may_change(preview: Preview, also: Collection[str]) -> bool:
-    beyond = [name for name in preview.unnamed if name not in also]
-    return not beyond or _asked(f"May it also change {listed(beyond, len(beyond))}?")
+    beyond = [name for name in preview.beyond if name not in also]
+    return not beyond or _asked(f"May it also affect {listed(beyond, len(beyond))}?")
 
 
 def _asked(question: str) -> bool:

@@ -107,9 +107,9 @@ class Actions:
         if plan := report.preview:
             tip, seen = "Make the changes that are listed", (plan.fix, plan.changes)
             go = Action("Install now", tip, self._install, seen, leads=True)
-            if plan.unnamed != report.also:
-                agree = partial(setattr, report, "also", plan.unnamed)
-                label = f"Also change {listed(plan.unnamed)}…"
+            if plan.beyond != report.also:
+                agree = partial(setattr, report, "also", plan.beyond)
+                label = f"Also {'change' if plan.unnamed else 'risk'} {listed(plan.beyond)}…"
                 go = Action(label, "Agree to that; nothing changes yet", agree, seen)
             cancel = Action("Cancel", "Change nothing", partial(setattr, report, "preview", None))
             return [go, cancel] if plan.changes else [cancel]

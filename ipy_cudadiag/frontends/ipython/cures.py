@@ -46,7 +46,11 @@ def install(session: Session, given: Given) -> None:
     from ...api import installing
 
     if "--back" in given.options:
-        return print(installing.go_back())
+        return print(installing.go_back(given.argument))
+    if given.argument:
+        raise UsageError(
+            f"%cudadiag install takes an id such as {given.argument!r} only with --back."
+        )
     if "--finish" in given.options:
         outcome = installing.finish(lambda line: print(plain(line), flush=True))
         done = filter(None, [install_view.done(outcome.changes), plain(outcome.kept)])
@@ -73,8 +77,8 @@ def _plan(session: Session, report: LiveReport, agreed: bool, also: list[str]) -
     print(install_view.as_text(plan) + install_view.also_keeps(plan.fix).rstrip())
     if seen and seen.changes != plan.changes:
         print("\nThat is not what it would have done before, so look again first.")
-    elif plan.changes and agreed and set(plan.unnamed) <= set(also):
-        report.also = plan.unnamed
+    elif plan.changes and agreed and set(plan.beyond) <= set(also):
+        report.also = plan.beyond
         _carry_out(session, report)
     elif plan.changes:
         words = " ".join(install_view.agreement(plan))

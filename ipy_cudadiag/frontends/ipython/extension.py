@@ -193,7 +193,7 @@ def load(shell: Any) -> None:
         with Harmless():
             from ...api import installing
 
-            if notice := installing.unfinished():
+            if notice := installing.unfinished(also_stopped=True):
                 print(f"cudadiag: {notice}")
     if os.path.lexists(config.fixes_file()):
         with Harmless():

@@ -117,7 +117,7 @@ class LiveReport:
                 "Things have changed since that plan was made, so nothing was installed."
             )
         outcome = installing.carry_out(agreed, self.also, show)
-        self.way_back = installing.command("--back")
+        self.way_back = outcome.way_back
         self.refresh()
         fix = self.now.recommended if not self.now.ok else None
         self.needs_restart = outcome.needs_restart or bool(fix and fix.restart)

@@ -40,7 +40,7 @@ def carry_out(session: Session, line: str, cell: str | None) -> Any:
             return session.ask(command.doing, lambda: command.ask(given))
         return command.handle(session, given)
     except FixError as error:
-        raise UsageError(plain(str(error))) from None
+        raise UsageError("\n".join(map(plain, str(error).split("\n")))) from None
 
 
 def _without_a_format(line: str) -> tuple[str, Given]:

@@ -1,0 +1,100 @@
+"""Saves, removes and puts back single files. Each step can be cut off and done again."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from contextlib import suppress
+from importlib.util import cache_from_source
+from pathlib import Path
+from typing import Collection, Iterable
+
+from ...disk import os_path
+
+_SMALL = 1 << 20
+
+
+def digest(path: str | Path) -> str:
+    """Its SHA-256, or for a link its target. Empty if there is nothing."""
+    path = os_path(str(path))
+    if os.path.islink(path):
+        return f"link to {os.readlink(path)}"
+    if not os.path.isfile(path):
+        return "no file" if os.path.exists(path) else ""
+    found = hashlib.sha256()
+    with open(path, "rb") as file:
+        while block := file.read(_SMALL):
+            found.update(block)
+    return found.hexdigest()
+
+
+def exists(path: str | Path) -> bool:
+    """As a file or a link."""
+    return os.path.islink(os_path(str(path))) or os.path.isfile(os_path(str(path)))
+
+
+def duplicate(path: str | Path, copy: str | Path) -> None:
+    """A big file is linked. A small one is copied, since a manager may write into it."""
+    path, copy = os_path(str(path)), os_path(str(copy))
+    if not os.path.islink(path) and os.path.getsize(path) > _SMALL:
+        with suppress(OSError):  # not every disk has links
+            os.link(path, copy)
+            return
+    shutil.copy2(path, copy, follow_symlinks=False)
+
+
+def put_back(saved: str, path: Path, trash: str) -> None:
+    """It is never moved there: on Windows it would keep the record folder's private ACL."""
+    target, draft = os_path(str(path)), os_path(f"{path}.cudadiag")
+    _delete(draft, trash)
+    if digest(saved) == digest(path):
+        return
+    os.makedirs(os_path(str(path.parent)), exist_ok=True)
+    duplicate(saved, draft)
+    try:
+        os.replace(draft, target)
+    except PermissionError:
+        _delete(target, trash)
+        os.replace(draft, target)
+    _delete_bytecode(path)
+
+
+def remove(paths: Iterable[Path], trash: str, lasting_folders: Collection[Path]) -> None:
+    """With their bytecode, and the folders that this leaves empty.
+
+    The metadata goes first, so that no manager takes a half-removed package for a whole one.
+    """
+    folders: set[Path] = set()
+    for path in sorted(paths, key=lambda path: not path.parent.name.endswith("-info")):
+        _delete(os_path(str(path)), trash)
+        _delete_bytecode(path)
+        folders.add(path.parent)
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            os.rmdir(os_path(str(folder / "__pycache__")))
+        while folder not in lasting_folders and _is_gone(folder):
+            folder = folder.parent
+
+
+def _is_gone(folder: Path) -> bool:
+    """Removes the folder if it is empty."""
+    with suppress(OSError):
+        os.rmdir(os_path(str(folder)))
+    return not os.path.lexists(os_path(str(folder)))
+
+
+def _delete(path: str, trash: str) -> None:
+    """Windows cannot delete a library that a process has loaded, but it can move it."""
+    try:
+        if exists(path):
+            os.remove(path)
+    except PermissionError:
+        os.makedirs(trash, exist_ok=True)
+        os.rename(path, os.path.join(trash, os.urandom(8).hex()))
+
+
+def _delete_bytecode(path: Path) -> None:
+    for level in ("", 1, 2) if path.suffix == ".py" else ():
+        with suppress(OSError):
+            os.remove(os_path(cache_from_source(str(path), optimization=level)))
