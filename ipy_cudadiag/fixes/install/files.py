@@ -48,7 +48,7 @@ def put_back(saved: str, path: Path, trash: str) -> None:
     """It is never moved there: on Windows it would keep the record folder's private ACL."""
     target, draft = os_path(str(path)), os_path(f"{path}.cudadiag")
     _delete(draft, trash)
-    if digest(saved) == digest(path):
+    if digest(saved) == digest(path) and os.lstat(saved).st_mtime == os.lstat(target).st_mtime:
         return
     os.makedirs(os_path(str(path.parent)), exist_ok=True)
     duplicate(saved, draft)
