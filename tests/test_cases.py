@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib import import_module
 
 import pytest
 
@@ -11,6 +10,7 @@ from ipy_cudadiag.knowledge import causes
 from ipy_cudadiag.knowledge.load_messages import LOAD_MESSAGES
 from ipy_cudadiag.knowledge.loader_errors import LINUX, WINDOWS
 from ipy_cudadiag.model import CODES
+from ipy_cudadiag.rules.causes.logic import CONFIRMERS, READERS
 from ipy_cudadiag.rules.loads.blocked import REFUSALS
 
 from .support import cases
@@ -45,8 +45,8 @@ def test_every_message_has_a_case_that_gives_its_source():
 
 def test_every_cause_has_a_message_and_words():
     for cause in causes.every():
-        logic = cause.logic and import_module(f"ipy_cudadiag.rules.causes.{cause.logic}")
-        assert cause.messages and (cause.reading or logic.read)
+        assert cause.messages and bool(cause.reading) != (cause in READERS)
+        assert not (cause.proof and cause in CONFIRMERS)
 
 
 def test_every_code_and_every_refusal_has_a_case():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum, auto
-from typing import Literal, NamedTuple
+from typing import Callable, Literal, Mapping, NamedTuple
 
 from ..model import Code, Layer
 from .likely import Likely
@@ -71,12 +71,23 @@ class Proof(NamedTuple):
     is_common: bool = False  # many machines have them, so they prove nothing of another's text
 
 
+class Context(NamedTuple):
+    """What a cause's `only_if` may ask about a message."""
+
+    line: str
+    who: str  # the package that it is about
+    building: str  # the package that was being installed
+    about_the_gpu: bool  # anywhere in the text
+    system: str
+
+
 class Cause:
     """From `code` to `also`, the arguments are its `Reading`. Their words may hold a message's
-    details in braces; also {who}, the package, and {builder}, the package or else "the build".
+    details in braces. They may also hold {who}, the package; {builder}, the package or else "the
+    build"; {built}, the package being installed; and {in_table}, the first detail's row of `table`.
 
-    `logic` names a module in rules/causes, for what data cannot say. Its `read` stands in for the
-    reading, and its `confirm` for a `proof`.
+    With `per_package`, it is reported once for each package. What data cannot say is in
+    rules/causes/logic.py.
     """
 
     said_by = GPU
@@ -94,7 +105,9 @@ class Cause:
         also: tuple[Cure, ...] = (),
         tier: Tier = Tier.STATED,
         proof: Proof | None = None,
-        logic: str = "",
+        only_if: Callable[[Context], object] = lambda text: True,
+        table: Mapping[str, str] = {},
+        per_package: bool = False,
     ) -> None:
         self.messages = [
             m._replace(by=m.raised_in or m.by or m.package or self.said_by) for m in messages
@@ -104,7 +117,9 @@ class Cause:
         )
         self.tier = tier
         self.proof = proof
-        self.logic = logic
+        self.only_if = only_if
+        self.table = {detail.lower(): words for detail, words in table.items()}
+        self.per_package = per_package
 
 
 class BuildCause(Cause):

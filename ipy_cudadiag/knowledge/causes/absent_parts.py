@@ -18,7 +18,7 @@ ABSENT_REQUIREMENT = Cause(
         r"No package metadata was found for (?P<needed>triton)",
         by=ANY_PYTHON,
     ),
-    logic="packages.absent_requirement",
+    per_package=True,
 )
 
 ABSENT_EXTENSION = Cause(
@@ -45,7 +45,7 @@ ABSENT_EXTENSION = Cause(
         r"(?:installed|available|found)",
     ),
     tier=Tier.AFTERMATH,
-    logic="packages.absent_extension",
+    per_package=True,
 )
 
 NEVER_BUILT = Cause(
@@ -72,7 +72,7 @@ NEVER_BUILT = Cause(
         by=ANY_PYTHON,
     ),
     Message("is not defined", rf"NameError: name '{_PART}' is not defined", by=ANY_PYTHON),
-    logic="packages.never_built",
+    per_package=True,
 )
 
 # A package that goes on without its compiled part does not tell why that is missing.
@@ -132,7 +132,7 @@ PART_NOT_LOADED = Cause(
     Message("Could not find compatible tinycudann", by="tinycudann"),
     Message("Skipping import of cpp extensions", by="torchao"),
     tier=Tier.SUGGESTED,
-    logic="packages.not_loaded",
+    per_package=True,
 )
 
 OVERWRITTEN = Cause(
@@ -147,7 +147,7 @@ OVERWRITTEN = Cause(
         by=ANY_PYTHON,
     ),
     tier=Tier.IF_PROVED,
-    logic="packages.overwritten",
+    per_package=True,
 )
 
 TWO_FLAVOURS = Cause(

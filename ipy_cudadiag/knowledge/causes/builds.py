@@ -1,13 +1,19 @@
 """A build fails in the package's own script or source."""
 
+import re
+
+from ...model import Install
 from ..cause import ANY_PYTHON, BUILD, BuildCause, Message, Tier
+from ..likely import Likely
 from .headers import absent
 
 _IN_A_BUILD = (
     r"(?:pip-build-env|build wheel|_in_process|build_meta|egg_info|builds-v\d|Preparing metadata"
     r"|build backend|Build failure)"
 )
-_ABSENT = r"No module named \\?'(?P<needed>torch|packaging|psutil|wheel|pkg_resources)\\?'"
+_END_OF_A_BUILD = r"(?s:.){0,600}?(?:\[end of output\]|originates from a subprocess)"
+_ABSENT = r"No module named \\?'(?P<needed>torch|packaging|psutil|wheel)\\?'"
+_DROPPED = r"No module named \\?'pkg_resources\\?'"
 
 BUILD_FAILED = BuildCause(
     Message(
@@ -38,30 +44,32 @@ BUILD_FAILED = BuildCause(
         r"failed",
     ),
     tier=Tier.AFTERMATH,
-    logic="compiling.failed",
+)
+
+DOWNLOAD_FAILED = BuildCause(
+    Message("urlopen error", r"error: <urlopen error [^>\n]{1,200}>"),
+    only_if=lambda text: text.building and text.about_the_gpu,
+    code="blocked",
+    meaning="the build of {built} could not download a file. The network is at fault, and not the "
+    "installation.",
+    cure="Try again, through a proxy if you need one. Or fetch the address that the build printed "
+    "in another way, and install that file.",
 )
 
 # Triton compiles a small C file at its first use, and often hides the compiler's output.
-DOWNLOAD_FAILED = BuildCause(
-    Message("urlopen error", r"error: <urlopen error [^>\n]{1,200}>"),
-    logic="compiling.download_failed",
-)
-
 LAUNCHER_FAILED = BuildCause(
     Message("'-lcuda'", by="triton"),
     Message("'-l:libcuda.so.1'", by="triton"),
     Message("cuda_utils.c'", by="triton"),
     tier=Tier.SYMPTOM,
-    logic="compiling.launcher_failed",
 )
 
 ISOLATED_BUILD = BuildCause(
     Message(
         "No module named",
-        rf"{_ABSENT}(?s:.){{0,600}}?(?:\[end of output\]|originates from a subprocess)",
+        rf"{_ABSENT}{_END_OF_A_BUILD}",
         by=ANY_PYTHON,
     ),
-    Message("invalid command 'bdist_", r"invalid command 'bdist_(?P<needed>wheel)'"),
     Message(
         "torch",
         rf"{_IN_A_BUILD}(?s:.){{0,8000}}?(?i:(?:unable to|cannot|could not) (?:import|find)|"
@@ -82,7 +90,33 @@ ISOLATED_BUILD = BuildCause(
     Message(
         "without torch installed", r"Unable to pre-compile ops without (?P<needed>torch) installed"
     ),
-    logic="compiling.isolation",
+    table={"Torch": "torch"},
+    code="missing",
+    meaning="the build script of {built} imports {in_table}, which is not in the empty environment "
+    "in which pip builds.",
+    cure="Install {in_table} first, if you have not. Then run the same install with "
+    "--no-build-isolation.",
+)
+
+NO_PKG_RESOURCES = BuildCause(
+    Message(
+        "No module named",
+        rf"{_DROPPED}{_END_OF_A_BUILD}|{_IN_A_BUILD}(?s:.){{0,8000}}?{_DROPPED}",
+        by=ANY_PYTHON,
+    ),
+    code="missing",
+    meaning="the build script of {built} needs pkg_resources, which the newest setuptools has "
+    "dropped.",
+    cure="Install an older setuptools, then run the same install with --no-build-isolation.",
+    command=Install(("setuptools<80", "wheel")),
+)
+
+NO_WHEEL_PACKAGE = BuildCause(
+    Message("invalid command 'bdist_wheel'"),
+    code="missing",
+    meaning="the build needs the package wheel, or a newer setuptools.",
+    cure="Install them",
+    command=Install(("setuptools", "wheel"), verb="upgrade"),
 )
 
 WRITTEN_FOR_OLD_TORCH = BuildCause(
@@ -113,5 +147,18 @@ WRITTEN_FOR_OLD_GCC = BuildCause(
 DOES_NOT_FIT_TORCH = BuildCause(
     Message("error", r"\berror\b[^\n]{0,300}?(?:\b(?:at|c10|torch|caffe2)::|AT_DISPATCH)"),
     tier=Tier.SYMPTOM,
-    logic="compiling.does_not_fit_torch",
+    only_if=lambda text: re.search(r"\.(?:cpp|cu|cuh|cc|h|obj)\b[:( ]", text.line),
+    code="package-mismatch",
+    meaning="the source of {built} does not compile with the installed torch.",
+    likely=(
+        Likely(
+            "it was written for an older or a newer torch.",
+            "Use the torch that its README names, or a release of it for your torch.",
+        ),
+        Likely(
+            "the C++ compiler or the CUDA Toolkit does not suit this torch.",
+            "Use the CUDA version of your torch, and a compiler that it supports.",
+        ),
+    ),
+    settle="build",
 )

@@ -155,7 +155,6 @@ NO_COMPILER = BuildCause(
     ),
     settle="build",
     tier=Tier.SUGGESTED,
-    logic="compiling.no_compiler",
 )
 
 OLD_COMPILER = BuildCause(

@@ -26,7 +26,6 @@ NO_DRIVER = Cause(
     cure=f"Install the NVIDIA driver ({DOWNLOADS['driver']}). A container needs --gpus all.",
     also=(Cure(likely.NO_NVIDIA_GPU.cure),),
     settle="env",
-    logic="driver.no_driver",
 )
 
 NO_GPU = Cause(
@@ -55,7 +54,6 @@ NO_GPU = Cause(
         ),
     ),
     settle="env",
-    logic="driver.no_driver",
 )
 
 DRIVER_DID_NOT_START = Cause(
@@ -86,7 +84,6 @@ DRIVER_DID_NOT_START = Cause(
     ),
     settle="env",
     tier=Tier.SYMPTOM,
-    logic="driver.no_driver",
 )
 
 STUB_DRIVER = Cause(
@@ -97,7 +94,6 @@ STUB_DRIVER = Cause(
     cure="Take the folder stubs out of LD_LIBRARY_PATH. If nvidia-smi fails too, install the "
     "driver.",
     settle="env",
-    logic="driver.no_driver",
 )
 
 GPU_DOES_NOT_ANSWER = Cause(
@@ -115,7 +111,6 @@ GPU_DOES_NOT_ANSWER = Cause(
         ),
     ),
     settle="env",
-    logic="driver.broken",
 )
 
 FABRIC_MANAGER_IS_DOWN = Cause(
@@ -133,7 +128,6 @@ FABRIC_MANAGER_IS_DOWN = Cause(
         ),
     ),
     settle="env",
-    logic="driver.broken",
 )
 
 DRIVER_PARTS_DIFFER = Cause(
@@ -153,7 +147,6 @@ DRIVER_PARTS_DIFFER = Cause(
         ),
     ),
     settle="env",
-    logic="driver.broken",
 )
 
 COMPAT_REFUSES_THE_GPU = Cause(
@@ -170,7 +163,6 @@ COMPAT_REFUSES_THE_GPU = Cause(
         ),
     ),
     settle="env",
-    logic="driver.broken",
 )
 
 STUCK_DRIVER = Cause(
@@ -190,7 +182,6 @@ STUCK_DRIVER = Cause(
         ),
     ),
     settle="env",
-    logic="driver.broken",
 )
 
 DRIVER_TOO_OLD = Cause(
@@ -218,7 +209,6 @@ DRIVER_TOO_OLD = Cause(
     Message("undefined symbol: ", r"undefined symbol: (?:nvml|cu[A-Z])\w+", by=ANY_PYTHON),
     Message("Failed to get function cu", r"Failed to get function cu[A-Z]", by="warp"),
     tier=Tier.BEHIND_THE_LOAD,
-    logic="driver.too_old",
 )
 
 NEWER_PTX = Cause(
@@ -232,7 +222,6 @@ NEWER_PTX = Cause(
     ),
     Message("device kernel image is invalid"),
     proof=Proof("driver", ("driver-too-old",)),
-    logic="driver.newer_ptx",
 )
 
 MODULE_NOT_LOADED = Cause(
@@ -273,7 +262,6 @@ LOST_ACCESS = Cause(
     cure="Start the container again, with --gpus all. Outside one, see that you may open "
     "/dev/nvidia*.",
     settle="env",
-    logic="driver.broken",
 )
 
 OLD_CONTAINER_TOOLKIT = Cause(
@@ -282,7 +270,6 @@ OLD_CONTAINER_TOOLKIT = Cause(
     meaning="the container lacks a part of the driver, as with driver 555 or newer and an old "
     "container toolkit.",
     cure="Update Docker Desktop, or nvidia-container-toolkit.",
-    logic="driver.broken",
 )
 
 GPU_BUSY = Cause(
@@ -294,7 +281,6 @@ GPU_BUSY = Cause(
     cure="See in nvidia-smi who uses it, and whether its compute mode is exclusive. If nobody "
     "does, restart the computer.",
     settle="env",
-    logic="driver.broken",
 )
 
 MPS_DOES_NOT_ANSWER = Cause(
@@ -304,7 +290,6 @@ MPS_DOES_NOT_ANSWER = Cause(
     cure="Start nvidia-cuda-mps-control again, or ask the administrator to. "
     "CUDA_MPS_PIPE_DIRECTORY must be the same for it and for this program.",
     settle="env",
-    logic="driver.broken",
 )
 
 GPU_FELL_OFF = Cause(

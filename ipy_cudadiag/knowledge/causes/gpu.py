@@ -80,7 +80,6 @@ UNSUPPORTED_GPU = Cause(
         rf"ptxas[^\n]{{0,40}}Value 'sm_{_CAPABILITY}a?' is not defined for option 'gpu-name'",
         by=BUILD,
     ),
-    logic="driver.no_kernel",
 )
 
 CUDNN_DROPPED_IT = Cause(
@@ -94,7 +93,6 @@ CUDNN_DROPPED_IT = Cause(
     cure="Use a build with a cuDNN older than 9.11, such as torch's for CUDA 12.6.",
     command=GpuBuild("torch", "old gpu"),
     settle="env",
-    logic="driver.no_kernel",
 )
 
 FEATURE_NEEDS_NEWER_GPU = Cause(
@@ -226,7 +224,6 @@ UNSEEN_GPU = Cause(
     ),
     Message("cpu", r"(?i)\b(?:using device(?:_type)?|device set to use):? '?cpu\b"),
     tier=Tier.AFTERMATH,
-    logic="driver.unseen_gpu",
 )
 
 NO_FLOAT16 = Cause(

@@ -88,7 +88,7 @@ CPU_ONLY = Cause(
         r"'CUDA' backend",
         by="torch",
     ),
-    logic="packages.cpu_only",
+    per_package=True,
 )
 
 NO_GPU_FUNCTION = Cause(
@@ -109,7 +109,7 @@ NO_GPU_FUNCTION = Cause(
         by=ANY_PYTHON,
     ),
     tier=Tier.IF_PROVED,
-    logic="packages.no_gpu_function",
+    per_package=True,
 )
 
 GPU_PART_FAILED = Cause(
@@ -147,7 +147,7 @@ GPU_PART_FAILED = Cause(
     Message("DNN library is not found", by="tensorflow jax"),
     Message("Invalid handle. Cannot load symbol cu"),
     tier=Tier.SYMPTOM,
-    logic="packages.gpu_part_failed",
+    per_package=True,
 )
 
 # It took its library for the CPU, which then lacks the functions for the GPU.
@@ -166,5 +166,5 @@ FELL_BACK = Cause(
         by=ANY_PYTHON,
     ),
     tier=Tier.BEHIND_THE_LOAD,
-    logic="packages.gpu_part_failed",
+    per_package=True,
 )

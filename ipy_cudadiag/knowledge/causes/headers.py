@@ -13,7 +13,7 @@ _PARTS = (
 )
 
 # A header file, or CMake's name for the library; and the Debian package that has it.
-SYSTEM_LIBRARIES = {
+_SYSTEM_LIBRARIES = {
     "EGL/egl.h": "libegl1-mesa-dev",
     "cblas.h": "libopenblas-dev",
     "libaio.h": "libaio-dev",
@@ -27,7 +27,7 @@ SYSTEM_LIBRARIES = {
     "Boost": "libboost-all-dev",
     "numa.h": "libnuma-dev",
 }
-_NAME = f"(?P<name>{'|'.join(map(re.escape, SYSTEM_LIBRARIES))})"
+_NAME = f"(?P<name>{'|'.join(map(re.escape, _SYSTEM_LIBRARIES))})"
 
 
 def absent(header: str) -> tuple[Message, ...]:
@@ -45,7 +45,6 @@ NO_HEADERS = BuildCause(
     cure="Install the CUDA Toolkit, and set CUDA_HOME to its folder: the one that holds include "
     "and bin.",
     settle="build",
-    logic="compiling.headers",
 )
 
 PARTIAL_TOOLKIT = BuildCause(
@@ -60,9 +59,14 @@ PARTIAL_TOOLKIT = BuildCause(
 
 NO_CUDNN_OR_NCCL = BuildCause(
     Message("Could not find", r"Could not find (?P<header>(?i:cudnn|nccl|tensorrt))_(?:LIB|INC)"),
-    *absent(r"(?P<header>(?:cudnn|nccl|NvInfer)\w*\.h)"),
+    *absent(r"(?P<header>cudnn|nccl|NvInfer)\w*\.h"),
     Message("Could NOT find", r"Could NOT find (?P<header>CUDNN|cuDNN|NCCL|TensorRT|TENSORRT)\b"),
-    logic="compiling.no_cudnn_or_nccl",
+    table={"cudnn": "cuDNN", "nccl": "NCCL", "nvinfer": "TensorRT", "tensorrt": "TensorRT"},
+    code="compiler-missing",
+    meaning="the build did not find {in_table}, which is not part of the CUDA Toolkit.",
+    cure="Install {in_table} with its headers, and add its include folder to CPATH. pip's nvidia "
+    "packages have them under site-packages/nvidia.",
+    settle="build",
 )
 
 NO_SYSTEM_LIBRARY = BuildCause(
@@ -70,13 +74,29 @@ NO_SYSTEM_LIBRARY = BuildCause(
     Message("Could NOT find", f"Could NOT find {_NAME}"),
     Message("requires the dev ", f"requires the dev {_NAME}", by="deepspeed"),
     tier=Tier.SYMPTOM,
-    logic="compiling.no_system_library",
+    table=_SYSTEM_LIBRARIES,
+    code="compiler-missing",
+    meaning="the build did not find {name}, which belongs to another library's development files.",
+    cure="Install those, or clone the source with --recursive. On Ubuntu or Debian",
+    command="sudo apt install {in_table}",
+)
+
+NO_TORCH_HEADER = BuildCause(
+    *absent(r"(?P<header>(?:torch|ATen|c10)/[\w/.+-]{1,80})"),
+    tier=Tier.SYMPTOM,
+    code="package-mismatch",
+    meaning="the build did not find {header}: the source was written for another release of torch.",
+    cure="Use the torch that its README names, or another release of the package.",
 )
 
 NO_OTHER_HEADER = BuildCause(
-    *absent(r"(?P<header>[\w/.+-]{1,80})"),
+    *absent(r"(?!torch/|ATen/|c10/)(?P<header>[\w/.+-]{1,80})"),
     tier=Tier.SYMPTOM,
-    logic="compiling.no_other_header",
+    only_if=lambda text: text.about_the_gpu,
+    code="compiler-missing",
+    meaning="the build did not find the header file {header}.",
+    cure="Install the development files of the library that has it, or turn off the part that "
+    "needs it. If it is part of the source, clone with --recursive.",
 )
 
 NO_LIBCUDA = BuildCause(
@@ -112,5 +132,4 @@ NO_PYTHON_HEADERS = BuildCause(
         "Could NOT find Python",
         r"Could NOT find Python\w* \(missing:[^)]*(?:Development|INCLUDE_DIR)",
     ),
-    logic="compiling.python_headers",
 )

@@ -1,7 +1,7 @@
 """A package was made for another torch, NumPy, Python or other package."""
 
 from ...model import Install
-from .. import likely, modules
+from .. import frameworks, likely, modules
 from ..cause import ANY_PYTHON, BUILD, Cause, Message, Proof, Tier
 from ..wishes import ForTorch
 
@@ -38,7 +38,7 @@ OTHER_NUMPY = Cause(
         r"numpy\.core\.(?:multiarray|_multiarray_umath|umath) failed to import",
         by="numpy",
     ),
-    logic="packages.other_numpy",
+    per_package=True,
 )
 
 OTHER_PYTHON = Cause(
@@ -56,7 +56,7 @@ OTHER_PYTHON = Cause(
     Message("Symbol not found: _Py", r"Symbol not found: _Py\w+", by=ANY_PYTHON),
     Message("undefined symbol: ", r"undefined symbol: _?Py[A-Z_]\w+", by=ANY_PYTHON),
     tier=Tier.BEHIND_THE_LOAD,
-    logic="packages.other_python",
+    per_package=True,
 )
 
 OTHER_RELEASE = Cause(
@@ -72,7 +72,7 @@ OTHER_RELEASE = Cause(
         by=ANY_PYTHON,
     ),
     tier=Tier.SUGGESTED,
-    logic="packages.other_release",
+    per_package=True,
 )
 
 # While an extension is imported, torch refuses what that asks of it.
@@ -119,7 +119,7 @@ MMCV_OUT_OF_RANGE = Cause(
         r"?(?P<most><=?[\w.]*\w))?",
         package="mmcv",
     ),
-    logic="packages.out_of_range",
+    per_package=True,
 )
 
 NO_PART_FOR_CUDA = Cause(
@@ -148,16 +148,29 @@ NUMPY_OUT_OF_RANGE = Cause(
     cure="Upgrade {name} and NumPy together, or install NumPy {version}.",
 )
 
-WRITTEN_FOR_OTHER_NUMPY = Cause(
-    Message("was removed in the NumPy 2.0 release", by="numpy"),
+
+def _written_for_numpy_before(release: str, message: Message) -> Cause:
+    return Cause(
+        message,
+        tier=Tier.SYMPTOM,
+        only_if=lambda text: frameworks.named_in(text.who),
+        code="package-mismatch",
+        meaning=f"this release of {{who}} was written for a NumPy older than {release}.",
+        cure="Upgrade {who}, or go back to an older NumPy",
+        command=Install((f"numpy<{release}",)),
+    )
+
+
+WRITTEN_FOR_NUMPY_1 = _written_for_numpy_before(
+    "2", Message("was removed in the NumPy 2.0 release", by="numpy")
+)
+USES_NUMPYS_OLD_ALIASES = _written_for_numpy_before(
+    "1.24",
     Message(
         "module 'numpy' has no attribute",
-        r"module 'numpy' has no attribute '(?:float|int|bool|object|complex|long|typeDict"
-        r"|bool8)'",
+        r"module 'numpy' has no attribute '(?:float|int|bool|object|complex|long|typeDict|bool8)'",
         by=ANY_PYTHON,
     ),
-    tier=Tier.SYMPTOM,
-    logic="packages.written_for_other_numpy",
 )
 
 TORCH_TOO_OLD = Cause(
@@ -274,7 +287,7 @@ OTHER_TORCH = Cause(
         r"An issue occurred while importing '(?P<title>(?:torch|pyg)[\w-]+)'",
         by="torch_geometric",
     ),
-    logic="packages.other_torch",
+    per_package=True,
 )
 
 NO_PART_FOR_TORCH = Cause(
@@ -288,5 +301,5 @@ NO_PART_FOR_TORCH = Cause(
     cure="Install a release of {who} that was made for torch {have}, or an older torch.",
     command=ForTorch("dgl"),
     proof=Proof("package", ("package-mismatch",)),
-    logic="packages.no_part_for_torch",
+    per_package=True,
 )

@@ -20,5 +20,4 @@ NO_OPENCL = Cause(
         ),
     ),
     settle="check {who}",
-    logic="runtime.no_opencl",
 )

@@ -18,7 +18,6 @@ DELAYED_LOAD = Cause(
     code="missing",
     meaning="a library that is loaded only on first use was not found.",
     cure="Run %cudadiag check on the library that you called.",
-    logic="runtime.delayed_load",
 )
 
 CUDNN_PARTS_DIFFER = Cause(
@@ -98,7 +97,6 @@ OLD_PYTHON = Cause(
     Message("DLL load failed: ", r"DLL load failed: (?P<rest>[^\n]*)", by=ANY_PYTHON),
     Message("DLL load failed with error code", by=ANY_PYTHON),
     tier=Tier.SUGGESTED,
-    logic="runtime.old_python",
 )
 
 NO_REDISTRIBUTABLE = Cause(
@@ -200,7 +198,6 @@ TWO_OPENMP = Cause(
     meaning="two copies of {file} were started in one process, and the second stopped it.",
     cure="Install the packages that bring it from one source, all with conda or all with pip, in a "
     "new environment.",
-    logic="runtime.two_openmp",
 )
 
 NOISE = Cause(

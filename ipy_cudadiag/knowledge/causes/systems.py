@@ -1,5 +1,6 @@
 """A package does not exist for this Python, system or processor."""
 
+from .. import frameworks
 from ..cause import ANY_PYTHON, BUILD, BuildCause, Cause, Message, Tier
 from ..wishes import ForTorch, GpuBuild
 
@@ -39,7 +40,7 @@ NO_WHEEL = BuildCause(
         rf"Unable to find installation candidates for {_NAME}",
     ),
     tier=Tier.SUGGESTED,
-    logic="packages.no_wheel",
+    per_package=True,
 )
 
 PLACEHOLDER = Cause(
@@ -96,7 +97,10 @@ LINUX_MODULE = Cause(
         r"No module named \\?'(?:resource|fcntl|uvloop|vllm\._C)\\?'",
         by=ANY_PYTHON,
     ),
-    logic="packages.linux_module",
+    only_if=lambda text: text.system == "windows" and frameworks.get(text.who).only_on_linux,
+    code="package-mismatch",
+    meaning="{who} does not run on Windows itself.",
+    cure=WSL,
 )
 
 NO_GPU_ON_WINDOWS = Cause(

@@ -16,7 +16,6 @@ UNKNOWN_ARCHITECTURE = BuildCause(
         "is not defined for option 'gpu-arch",
         r"Value '(?P<name>\w+)' is not defined for option 'gpu-arch",
     ),
-    logic="compiling.architecture",
 )
 
 UNKNOWN_TO_TORCH = BuildCause(
@@ -82,7 +81,6 @@ OTHER_CUDA = BuildCause(
         by="deepspeed",
     ),
     Message("does not match the version used to compile Pytorch"),
-    logic="compiling.other_cuda",
 )
 
 PARTS_OF_TWO_TOOLKITS = BuildCause(
@@ -110,7 +108,6 @@ NO_NVCC_THERE = BuildCause(
     cure="Install the CUDA Toolkit, or set CUDA_HOME to one that has bin/nvcc. In Docker, use a "
     "devel image.",
     settle="build",
-    logic="compiling.toolkit",
 )
 
 NO_TOOLKIT = BuildCause(

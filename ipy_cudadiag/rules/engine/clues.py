@@ -3,39 +3,45 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from importlib import import_module
-from typing import Any, Optional, cast
 
 from ...evidence import Clue, Evidence
-from ...knowledge.cause import Cause, Proof, Reading, Tier
+from ...knowledge.cause import Cause, Context, Proof, Reading, Tier
 from ...machine import Machine
 from ...model import Diagnosis
+from ..causes.logic import CONFIRMERS, READERS
 from . import blame, from_text
 from .checks import Checks
 from .combine import as_cause
 
 
-def _logic(cause: Cause) -> Any:
-    return import_module(f"...causes.{cause.logic}", __name__) if cause.logic else None
-
-
 def read(clue: Clue, evidence: Evidence) -> Reading | None:
-    """None if here the message is not ours."""
-    reading: Reading | None
-    if reading := clue.cause.reading:
-        who = blame.package(clue, evidence)
-        words = {"who": who or "the package", "builder": who or "the build", **clue.details}
-        reading = reading._replace(
-            meaning=reading.meaning.format_map(words),
-            cure=reading.cure.format_map(words),
-            settle=reading.settle.format_map(words),
-            command=how.format_map(words) if isinstance(how := reading.command, str) else how,
-        )
-    else:
-        reading = cast(Optional[Reading], _logic(clue.cause).read(clue, evidence))
+    """What the clue's message means by the text alone. None if here it is not ours."""
+    record = clue.cause.reading
+    reading = _filled_in(record, clue, evidence) if record else READERS[clue.cause](clue, evidence)
     if reading and reading.code == "driver-missing":
         reading = from_text.without_nvidia(evidence) or reading
     return reading
+
+
+def _filled_in(reading: Reading, clue: Clue, evidence: Evidence) -> Reading | None:
+    who, facts = blame.package(clue, evidence), evidence.facts
+    text = Context(clue.line, who, facts.building, facts.about_the_gpu, evidence.system)
+    if not clue.cause.only_if(text):
+        return None
+    detail = next(iter(clue.details.values()), "")
+    words = {
+        "who": who or "the package",
+        "builder": who or "the build",
+        "built": facts.building or "the package",
+        "in_table": clue.cause.table.get(detail.lower(), detail),
+        **clue.details,
+    }
+    return reading._replace(
+        meaning=reading.meaning.format_map(words),
+        cure=reading.cure.format_map(words),
+        settle=reading.settle.format_map(words),
+        command=how.format_map(words) if isinstance(how := reading.command, str) else how,
+    )
 
 
 def in_order(evidence: Evidence) -> list[Clue]:
@@ -43,8 +49,7 @@ def in_order(evidence: Evidence) -> list[Clue]:
     best: dict[tuple[Cause, str], Clue] = {}
     for clue in sorted(evidence.clues, key=lambda c: (not read(c, evidence), -len(c.details))):
         package = clue.details.get("needed") or blame.package(clue, evidence)
-        is_a_packages = clue.cause.logic.startswith("packages.")
-        best.setdefault((clue.cause, package if is_a_packages else ""), clue)
+        best.setdefault((clue.cause, package if clue.cause.per_package else ""), clue)
     named = {cause for cause, package in best if package}
     kept = [clue for (cause, package), clue in best.items() if package or cause not in named]
     return sorted(kept, key=lambda clue: (clue.cause.tier, clue.place))
@@ -57,7 +62,7 @@ def confirmed(clue: Clue, checks: Checks) -> Diagnosis | None:
     if clue.cause.proof:
         found = _proved(clue.cause.proof, clue, checks)
     else:
-        found = getattr(_logic(clue.cause), "confirm", lambda *_: None)(clue, checks)
+        found = CONFIRMERS[clue.cause](clue, checks) if clue.cause in CONFIRMERS else None
     return found and from_text.with_source(found, clue.line, clue.printed, checks.evidence)
 
 

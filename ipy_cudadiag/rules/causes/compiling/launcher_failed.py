@@ -7,8 +7,6 @@ import re
 from ....evidence import Clue, Evidence
 from ....knowledge.cause import Reading
 from ....knowledge.likely import Likely
-from ....model import Diagnosis
-from ...engine.checks import Checks
 from . import python_headers
 
 
@@ -32,7 +30,3 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
             *causes,
         )
     return Reading("compiler-missing", "triton could not compile its helper.", likely=causes)
-
-
-def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
-    return python_headers.confirm(clue, checks)

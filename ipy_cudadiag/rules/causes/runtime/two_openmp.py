@@ -5,17 +5,16 @@ from __future__ import annotations
 from ....evidence import Clue
 from ....model import Diagnosis, Finding, Fix
 from ....words import capitalised
-from ...engine import clues
 from ...engine.checks import Checks
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
-    file, told = clue.details["file"], clues.read(clue, checks.evidence)
+    file, told = clue.details["file"], clue.cause.reading
     paths = [copy.path for copy, _ in checks.machine.copies.all_of(file)]
     if not told or len(paths) < 2:
         return None
     evidence = [f"There is one at {path}." for path in paths[:4]]
-    summary, fixes = capitalised(told.meaning), [Fix(told.cure)]
+    summary, fixes = capitalised(told.meaning.format(file=file)), [Fix(told.cure)]
     return Diagnosis(
         (Finding(told.code, "error", summary, libraries=[file], evidence=evidence, fixes=fixes),)
     )
