@@ -21,7 +21,7 @@ def write(path: str, content: bytes, mode: int = 0o666) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        _retried(lambda: os.replace(draft, path), 1.0)
+        retried(lambda: os.replace(draft, path), 1.0)
     finally:
         with suppress(OSError):
             os.remove(draft)
@@ -33,7 +33,7 @@ def locked(path: str, seconds: float) -> Iterator[BinaryIO]:
 
     A child process that is given the file keeps the lock if this process is killed.
     """
-    with _retried(lambda: _lock(path), seconds) as file:
+    with retried(lambda: _lock(path), seconds) as file:
         try:
             yield file
         finally:
@@ -77,7 +77,7 @@ else:
         return file
 
 
-def _retried(action: Callable[[], _Result], seconds: float) -> _Result:
+def retried(action: Callable[[], _Result], seconds: float) -> _Result:
     """Another process may hold the lock, or on Windows have the file open."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:

@@ -16,6 +16,7 @@ import zlib
 from contextlib import suppress
 from typing import Any, NamedTuple, Sequence
 
+from .. import storage
 from ..disk import basename, os_path, read_text
 from ..inside import quick_staleness, steps
 from ..machine import Machine
@@ -150,10 +151,7 @@ def _replace(path: str, text: str) -> None:
     text = text.replace("\r\n", "\n")
     if read_text(path) != text:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        new = f"{path}.{os.getpid()}.new"
-        with open(new, "wb") as file:
-            file.write(text.encode())
-        os.replace(new, path)
+        storage.write(path, text.encode())
         if path.endswith(".py"):
             import py_compile
 

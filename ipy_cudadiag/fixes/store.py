@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import os
 import sys
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from .. import config, disk
+from .. import config, disk, storage
 from ..advice import code
 from ..evidence import decoding
 from ..knowledge.frameworks import CACHED_TOOLKIT
@@ -46,7 +45,7 @@ def is_this_environment(prefix: str) -> bool:
 def _read(path: str) -> dict[str, Any]:
     """With all of this environment's entries under its one name."""
     try:
-        with _patiently(lambda: disk.open_regular(path)) as file:
+        with storage.retried(lambda: disk.open_regular(path), 1.0) as file:
             data = file.read(16 << 20)
     except FileNotFoundError:
         return {"format": FORMAT, "environments": {environment(): []}}
@@ -150,43 +149,12 @@ def _editing() -> Iterator[list[Any]]:
     path = os.path.realpath(config.fixes_file())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path + ".lock", "ab") as lock:
-            _patiently(lambda: _lock(lock.fileno()), _WAIT_SECONDS)
+        with storage.locked(path + ".lock", _WAIT_SECONDS):
             content = _read(path)
             environments = content["environments"]
             yield environments[environment()]
             if not environments[environment()]:
                 del environments[environment()]
-            with suppress(FileNotFoundError):
-                os.remove(path + ".new")
-            with open(path + ".new", "w", encoding="ascii") as new:
-                if sys.platform != "win32" and os.path.exists(path):
-                    os.fchmod(new.fileno(), os.stat(path).st_mode & 0o777)
-                json.dump(content, new, indent=1)
-                new.flush()
-                os.fsync(new.fileno())
-            _patiently(lambda: os.replace(path + ".new", path))
+            storage.write(path, json.dumps(content, indent=1).encode())
     except OSError as error:
         raise FixError(f"{path} cannot be written: {error.strerror or error}.") from None
-
-
-def _lock(descriptor: int) -> None:
-    """Held until the file is closed, also if the process dies."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-    else:
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def _patiently(action: Any, seconds: float = 1.0) -> Any:
-    """Another kernel may hold the lock, or on Windows have the file open."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(PermissionError, BlockingIOError):
-            return action()
-        time.sleep(0.01)
-    return action()
