@@ -111,13 +111,14 @@ def test_a_refusal_gives_the_reason_and_a_command_that_works(toys):
 
     toys.install("arrays==2", "tables==1")
     toys.user_installs("plots")
-    refused("plots 1 has been installed since, and needs arrays 2")
+    refused("plots 1 has been installed since, and needs another arrays than 1")
     toys.run(*toys.users_command("uninstall", "plots"))
     native.write(toys.folder_of("tables") / "__init__.py", "VERSION = 1  # my patch")
     refused("a file of tables has changed since")
     toys.user_installs("arrays==3")
     toys.run("bash", "-ec", refused("arrays 3 has been installed since"))
     assert (toys.version_of("arrays"), toys.version_of("tables")) == (1, False)
+    assert not refused("the versions from before it are in place again")
 
 
 @on_linux
@@ -170,6 +171,44 @@ def test_the_next_load_ext_says_what_became_of_an_install(toys):
         assert "An install was cut off" in said
         assert "Went back" in kernel.run("%cudadiag install --back").printed
     assert snapshot(toys.prefix) == before
+
+
+@on_linux
+def test_a_package_that_the_user_mended_and_edited_after_a_kill_stays(toys):
+    toys.install("arrays==2", "tables==1", sabotage=("us", 3, "kill", "site-"))
+    toys.user_installs("--reinstall", "arrays==1")
+    edited = native.write(toys.site / "arrays" / "__init__.py", "VERSION = 1  # my patch")
+    assert "since the install was cut off: arrays." in toys.back()
+    assert "my patch" in edited.read_text() and not toys.notice()
+
+
+@on_linux
+def test_finishing_never_claims_what_it_could_not_install(toys, index):
+    toys.install("arrays", verb="upgrade", sabotage=("us", 3, "kill", "site-"))
+    for wheel in index.folder.glob("pypi/arrays/arrays-[23]*"):
+        wheel.unlink()
+    toys.variables["UV_NO_CACHE"] = "1"
+    done = toys.cli("install", "--finish")
+    assert done.returncode == 1 and "could not be finished. Went back: arrays" in done.stderr
+    assert toys.version_of("arrays") == 1
+
+
+@on_linux
+@pytest.mark.parametrize("action", ["kill", "interrupt"])
+def test_going_back_that_was_cut_off_says_how_to_go_on(toys, action):
+    before = snapshot(toys.prefix)
+    toys.install("arrays==2")
+    said = toys.back(sabotage=("us", 3, action, "site-")) + toys.notice() * (action == "kill")
+    assert "Going back from an install was cut off" in said and "--finish" not in said
+    assert "Went back" in toys.back() and snapshot(toys.prefix) == before
+
+
+@on_linux
+@with_managers("pip")
+def test_sigterm_takes_an_install_back(toys):
+    before, terminate = snapshot(toys.prefix), ["sh", "-c", "kill $INSTALLING; sleep 60"]
+    assert "Installed" not in toys.install("arrays==2", sabotage=("pip", 3, terminate, "site-"))
+    assert snapshot(toys.prefix) == before and not toys.notice()
 
 
 def toy_project(world, index, manager):
@@ -266,7 +305,7 @@ def test_nothing_is_written_through_a_link_that_leads_out(toys):
 
 
 @on_linux
-@pytest.mark.parametrize("harm", ["install.json", "files.json", "saved/0", "escape"])
+@pytest.mark.parametrize("harm", ["install.json", "files.json", "saved/0", "saved/1", "escape"])
 def test_a_damaged_record_deletes_nothing(toys, harm):
     toys.install("arrays==2")
     (record,) = toys.prefix.glob(".cudadiag-install/1-*")

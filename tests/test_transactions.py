@@ -331,7 +331,7 @@ def test_a_project_keeps_its_local_packages_and_later_edits(world, index, manage
     assert "Installed nvidia-cuda-runtime-cu11 11.8" in done.stdout, done.stderr
     assert f'"{relative}"' in (folder / f"{manager}.lock").read_text()
     manifest.write_text(manifest.read_text() + "# my own note\n")
-    assert "pyproject.toml has been edited since" in environment.cli("install", "--back").stderr
+    assert "pyproject.toml has changed since" in environment.cli("install", "--back").stderr
     environment.run(*sync)
     assert environment.versions().keys() == {"beside", "nvidia-cuda-runtime-cu11"}
 

@@ -1,25 +1,18 @@
-"""From a diagnosis to an install: what it would change, what came of it, and the way back."""
+"""From a diagnosis to an install: what it would change, and what came of it."""
 
 from __future__ import annotations
 
-import os
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from typing import Collection, NamedTuple
 
 from ..advice import managers, offers
-from ..advice.managers import Manager
-from ..advice.managers.base import own_command
-from ..fixes.install import is_on_record, journal, resolving, transaction
+from ..fixes.install import resolving, transaction
 from ..fixes.install.environment import Environment
-from ..fixes.install.journal import Record
-from ..fixes.install.restoring import WayBack
-from ..fixes.install.running import Show, failure
+from ..fixes.install.running import Show
 from ..machine import Machine
-from ..model import Change, Diagnosis, FixError, Install, InstallFix, Preview, StepFix
-from ..words import listed
-from . import answers, changes
+from ..model import Change, Diagnosis, FixError, Install, InstallFix, Preview
+from . import answers, changes, going_back
 
 
 class Outcome(NamedTuple):
@@ -67,7 +60,7 @@ def _kind(fix: InstallFix) -> tuple[str, ...]:
 
 
 def preview(diagnosis: Diagnosis, show: Show) -> Preview:
-    if notice := unfinished():
+    if notice := going_back.notice():
         raise FixError(notice)
     fix = planned(diagnosis)
     if not fix:
@@ -90,8 +83,10 @@ def carry_out(agreed: Preview, also: Collection[str], show: Show) -> Outcome:
     try:
         install = transaction.carry_out(agreed, also, show)
     except transaction.Unrestored as error:
-        raise FixError(f"{error} {unfinished()}".strip()) from None
-    return Outcome(agreed.changes, is_stale, _keep_fix(agreed.fix), command("--back", install))
+        raise FixError(f"{error} {going_back.notice()}".strip()) from None
+    return Outcome(
+        agreed.changes, is_stale, _keep_fix(agreed.fix), going_back.command("--back", install)
+    )
 
 
 def _keep_fix(installed: InstallFix) -> str:
@@ -106,128 +101,23 @@ def _keep_fix(installed: InstallFix) -> str:
         return f"The fix that {package} needs could not be kept: {error}"
 
 
-def _forget_fixes_without_files(had_files: list[StepFix]) -> None:
-    for fix in had_files:
-        if not all(map(os.path.exists, fix.files)):
-            changes.forget(fix)
-
-
-def command(*words: str) -> str:
-    """`cudadiag install` with these words, as it is typed here."""
-    return own_command(Machine.here(), *words)
-
-
-def unfinished(also_stopped: bool = False) -> str:
-    """What to tell the user of an install that is running or was cut off, or "".
-
-    With `also_stopped`, it tells once of an install that ended without changing anything.
-    """
-    if not journal.existing_folder():
-        return ""
-    try:
-        with suppress(OSError), transaction.opened(0.2) as opened:
-            for record in opened.records():
-                if record.state == "applying":
-                    return (
-                        f"An install was cut off, so {_names(record)} may be broken.\n"
-                        f"To finish it, run: {command('--finish')}\n"
-                        f"To put everything back as it was, run: {command('--back')}"
-                    )
-                if record.state != "done" and also_stopped:
-                    record.delete()
-                    end = "was taken back" if record.state == "stopped" else "changed nothing"
-                    return f"The install of {_names(record)} did not finish, and {end}."
-    except journal.Busy:
-        with suppress(OSError):
-            for record in journal.read(journal.existing_folder())[-1:]:
-                if record.state in ("fetching", "applying"):
-                    return f"The install of {_names(record)} is still running. Wait for its end."
-    return ""
-
-
-def _names(record: Record) -> str:
-    return listed(change.name for change in record.changes)
-
-
-def go_back(install: str | None) -> str:
-    """Takes back the install with that id, or else the latest. Returns what to tell the user."""
-    kept: list[StepFix] = []
-    with suppress(FixError):  # a damaged file is reported where it matters
-        kept = [fix for fix, stale in changes.remembered() if not stale]
-    record, left = _taken_back(install, only_if_cut_off=False)
-    with suppress(FixError):
-        _forget_fixes_without_files(kept)
-    undone = listed(change.name for change in record.changes if change.name not in left)
-    said = [f"Went back: {undone} as before the install."] * bool(undone)
-    if left:
-        said.append(
-            f"Left as it is now, because you have changed it or come to need it since the install "
-            f"was cut off: {listed(left, len(left))}."
-        )
-    in_a_kernel = undone and Machine.here().process.in_ipython
-    return " ".join([*said, *["Restart the kernel."] * bool(in_a_kernel)])
-
-
 def finish(show: Show) -> Outcome:
     """From the start, since nobody knows how far the manager had got."""
-    record, _ = _taken_back(None, only_if_cut_off=True)
-    again = resolving.preview(record.fix, show)
-    if not again.changes:
+    record, left = going_back.take_back(None, only_if_cut_off=True)
+    installed = Environment(record.fix.manager).manager.installed()
+    if all(name in left and installed.get(name, "") == new for name, _, new in record.changes):
         return Outcome(record.changes, True, _keep_fix(record.fix), "")
-    if not (set(again.changes) <= set(record.changes) and set(again.beyond) <= set(record.also)):
-        raise FixError(
-            "The install was taken back. It would now make other changes than those that you "
-            "agreed to, so diagnose again."
-        )
-    return carry_out(again, again.beyond, show)
-
-
-def _taken_back(install: str | None, only_if_cut_off: bool) -> tuple[Record, list[str]]:
-    """Also gives what had to stay as it is."""
-    if not is_on_record():
-        raise _no_record(install, only_if_cut_off)
     try:
-        with transaction.opened() as opened:
-            record = _chosen(opened.records(), install, only_if_cut_off)
-            way = WayBack(record)
-            if record.state == "done" and (obstacle := way.obstacle()):
-                raise _refusal(record, obstacle, way.here.manager)
-            left = transaction.restore(way)
-            record.delete()
-            return record, left
-    except OSError as error:
-        raise failure("Going back", str(error)) from None
-
-
-def _chosen(records: list[Record], install: str | None, only_if_cut_off: bool) -> Record:
-    """One that was cut off comes before any other."""
-    cut_off = [record for record in records if record.state == "applying"]
-    done = [record for record in records[::-1] if record.state == "done" and not only_if_cut_off]
-    record = next((record for record in (*cut_off, *done) if install in (None, record.id)), None)
-    if not record:
-        raise _no_record(install, only_if_cut_off)
-    if cut_off and record not in cut_off:
-        raise FixError("Another install was cut off. Finish that one first, or take it back.")
-    return record
-
-
-def _no_record(install: str | None, only_if_cut_off: bool) -> FixError:
-    if install:
-        return FixError(
-            f"This environment has no install {install!r} to take back. It may have been taken "
-            "back already, or be more than a week old."
+        again = resolving.preview(record.fix, show)
+        is_agreed = set(again.changes) <= set(record.changes) and set(again.beyond) <= set(
+            record.also
         )
-    return FixError(
-        "No install was cut off." if only_if_cut_off else "There is no install to take back."
-    )
-
-
-def _refusal(record: Record, obstacle: str, manager: Manager) -> FixError:
-    by_hand = manager.by_hand(record.changes, record.fix.install.source)
-    return FixError(
-        f"The install of {_names(record)} was not taken back, because {obstacle}. Nothing was "
-        "changed." + (by_hand and f"\nTo go back all the same, run:\n{by_hand}")
-    )
+        if not (again.changes and is_agreed):
+            raise FixError("Its changes would now differ from those that you agreed to.")
+        return carry_out(again, again.beyond, show)
+    except FixError as error:
+        went_back = going_back.summary(record, left)
+        raise FixError(f"The install could not be finished. {went_back}\n{error}") from None
 
 
 def _in_use(machine: Machine) -> set[str]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import csv
 import json
 import os
+import re
 import sys
 import zipfile
 from importlib.metadata import PathDistribution
@@ -23,7 +25,7 @@ class Package(NamedTuple):
 
     name: str
     version: str
-    files: Mapping[str, str]  # each path, with the digest that is listed for it, if any
+    files: Mapping[str, str]  # each path, with the SHA-256 that is listed for it, if any
     distribution: Distribution | None = None
     depends: tuple[str, ...] = ()  # as conda writes them
 
@@ -60,12 +62,17 @@ def installed(packages: Packages, prefix: str, sites: Iterable[str]) -> list[Pac
 def _of_distribution(found: Distribution) -> Package:
     """An install by setup.py lists its files in installed-files.txt, if at all."""
     rows = csv.reader(read_text(os.path.join(found.info, "RECORD"), _LONGEST_LIST).splitlines())
-    files = {os.path.join(found.site, row[0]): "".join(row[1:2]) for row in rows if row}
+    files = {os.path.join(found.site, row[0]): _sha256(row) for row in rows if row}
     old_style = read_text(os.path.join(found.info, "installed-files.txt"), _LONGEST_LIST)
     files.update({os.path.join(found.info, line): "" for line in old_style.splitlines()})
     unlisted = {str(path): "" for path in Path(found.info).rglob("*") if not path.is_dir()}
     files = {os.path.normpath(path): digest for path, digest in files.items()}
     return Package(found.name, found.version, {**unlisted, **files}, found)
+
+
+def _sha256(row: list[str]) -> str:
+    found = re.fullmatch(r"sha256=([\w-]{43})=?", "".join(row[1:2]), re.ASCII)
+    return base64.urlsafe_b64decode(f"{found[1]}=").hex() if found else ""
 
 
 def _of_conda_record(record: Path) -> Package:

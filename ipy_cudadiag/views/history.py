@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..model import Diagnosis
-from . import text
-from .install import WAY_BACK
+from . import install, text
 
 
 class History(NamedTuple):
@@ -26,7 +25,7 @@ class History(NamedTuple):
             text.render(self.first, magics=True),
             text.verdict(self.now._replace(earlier=()), True) if self.has_changed else "",
             self.message,
-            self.way_back and f"{WAY_BACK}\n{self.way_back}",
+            install.way_back(self.way_back),
             self.output,
         ]
         return "\n\n".join(filter(None, blocks))

@@ -12,6 +12,10 @@ from .common import plain
 WAY_BACK = "To go back to what you had, within a week:"
 
 
+def way_back(command: str) -> str:
+    return command and f"{WAY_BACK}\n{command}"
+
+
 def lines(preview: Preview) -> Iterator[str]:
     for name, old, new in sorted(preview.changes, key=lambda change: not change.old):
         if old and new:

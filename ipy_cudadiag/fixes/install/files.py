@@ -34,10 +34,10 @@ def exists(path: str | Path) -> bool:
     return os.path.islink(os_path(str(path))) or os.path.isfile(os_path(str(path)))
 
 
-def duplicate(path: str | Path, copy: str | Path) -> None:
+def duplicate(path: str | Path, copy: str | Path, may_link: bool = True) -> None:
     """A big file is linked. A small one is copied, since a manager may write into it."""
     path, copy = os_path(str(path)), os_path(str(copy))
-    if not os.path.islink(path) and os.path.getsize(path) > _SMALL:
+    if may_link and not os.path.islink(path) and os.path.getsize(path) > _SMALL:
         with suppress(OSError):  # not every disk has links
             os.link(path, copy)
             return

@@ -17,8 +17,7 @@ from ...model import Change, FixError, Install, InstallFix, Preview
 from . import journal_folders
 
 FORMAT = 2
-# "applying" is cut off, unless its process holds the lock. "stopped" has changed nothing.
-State = Literal["fetching", "applying", "done", "stopped"]
+State = Literal["fetching", "applying", "restoring", "done", "stopped"]  # the last changed nothing
 _ID = re.compile(r"(\d+)-[0-9a-f]+")
 
 
@@ -36,7 +35,7 @@ class Files:
     new: dict[str, list[str]]
     shared: list[str]  # which a new package brings, and which were there with the same content
     notes: list[str]  # in which the manager notes what the environment holds
-    saved: list[str]  # each is kept under its number in this list
+    saved: list[tuple[str, str]]  # with its digest; each is kept under its number in this list
     edits: dict[str, list[str]]  # for a project's file, its digests before and after
     digests: dict[str, str]  # as the install left them; "?" where that is not known
 
@@ -58,6 +57,11 @@ class Record:
         self.fix = InstallFix(
             "", install=Install(*parts), manager=entry["manager"], keeps_fix_for=entry["keeps"]
         )
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Unless its process still holds the lock."""
+        return self.state in ("applying", "restoring")
 
     def mark(self, state: State) -> None:
         self._write("install.json", {**self._entry, "format": FORMAT, "state": state})
@@ -103,7 +107,7 @@ class Journal:
         needed = {}
         for record in self.records():
             is_old = time.time() - record.started > limits.WAY_BACK_DAYS * 86400
-            if is_old and record.state != "applying":
+            if is_old and not record.is_cut_off:
                 record.delete()
             else:
                 needed[record.id] = record

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import os
 import sys
@@ -76,7 +75,7 @@ def _files(record: Record, stored: dict[str, Any], with_user_site: bool) -> File
         new=new,
         shared=sorted((at_hand & digests.keys()).difference(*old.values())),
         notes=sorted(at_hand.intersection(map(name, stored["notes"]))),
-        saved=saved,
+        saved=[(file, "?") for file in saved],
         edits={os.path.basename(path): pair for path, pair in stored["edits"].items()},
         digests=digests,
     )
@@ -85,7 +84,7 @@ def _files(record: Record, stored: dict[str, Any], with_user_site: bool) -> File
 def _listed(here: Environment, change: Change) -> dict[str, str]:
     """The name and the digest of each file of the new version."""
     return {
-        here.name_of(real): _hex(digest)
+        here.name_of(real): digest or "?"
         for package in here.copies_of(change.name)
         if package.version == change.new
         for path, digest in package.files.items()
@@ -100,11 +99,3 @@ def _prefix(listing: Iterable[str]) -> str:
     sign = os.sep + ("conda-meta" if is_conda else python)
     found = (path[: -len(sign)] for path in listing if path.endswith(sign))
     return next(found, sys.prefix) if is_conda or sys.prefix != sys.base_prefix else sys.prefix
-
-
-def _hex(listed: str) -> str:
-    """RECORD gives a digest in base 64, and conda in hexadecimal."""
-    kind, _, value = listed.partition("=")
-    if kind == "sha256":
-        return base64.urlsafe_b64decode(value + "==").hex()
-    return listed if listed and not value else "?"

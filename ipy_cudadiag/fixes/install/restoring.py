@@ -16,7 +16,7 @@ from typing import Collection, Iterable
 from ...machine.contents import Package
 from ...model import Change, FixError
 from . import files
-from .environment import Environment
+from .environment import Environment, is_bytecode
 from .journal import Record
 from .resolving import broken_by
 
@@ -25,7 +25,7 @@ class WayBack:
     def __init__(self, record: Record) -> None:
         self._record, self._files = record, record.files()
         self.here = Environment(record.fix.manager, self._files.with_user_site)
-        self._numbers = {name: str(n) for n, name in enumerate(self._files.saved) if name}
+        self._numbers = {name: str(n) for n, (name, _) in enumerate(self._files.saved) if name}
         self._project = self.here.manager.project_files()
         self._ours = [
             package
@@ -36,10 +36,19 @@ class WayBack:
         self._others = self.here.besides(self._ours)
         self._later = [p for p in self._others if p.title not in self._files.before]
 
+    @property
+    def is_taken(self) -> bool:
+        """Whether the user has already put the old versions back."""
+        changes = [change for change in self._record.changes if change.old != change.new]
+        return bool(changes) and all(self._versions(c.name) == {c.old} - {""} for c in changes)
+
+    def _versions(self, name: str) -> set[str]:
+        return {package.version for package in self.here.copies_of(name)}
+
     def obstacle(self) -> str:
         """Why a finished install cannot be taken back, as a clause; or ""."""
         for name, _, new in self._record.changes:
-            versions = {package.version for package in self.here.copies_of(name)}
+            versions = self._versions(name)
             if other := versions - {new}:
                 return f"{name} {min(other)} has been installed since"
             if new and not versions:
@@ -49,10 +58,11 @@ class WayBack:
         if self._files.edits.keys() - self._project.keys():
             return "it changed a project's files, and that project was not found from here"
         if self._edited_project_file:
-            return f"{self._edited_project_file} has been edited since"
+            return f"{self._edited_project_file} has changed since"
         for change in self._record.changes:
             if needing := self._needing(change, self._later):
-                return f"{needing} has been installed since, and needs {change.name} {change.new}"
+                newer = f"another {change.name} than {change.old}" if change.old else change.name
+                return f"{needing} has been installed since, and needs {newer}"
         return ""
 
     def _edited_file(self, package: str) -> str:
@@ -87,12 +97,12 @@ class WayBack:
                     return package.title
         return ""
 
-    def _adopted(self) -> set[str]:
+    def _adopted(self, is_later: bool) -> set[str]:
         """Of a cut-off install, the packages that the user has come to rely on as they are now."""
-        found: set[str] = set()
+        found = {p.name for p in self._ours if is_later and self._is_edited(p)}
         whole = list(filter(self._has_happened, self._record.changes))
         if self._edited_project_file:  # its lock file asks for them
-            return {change.name for change in whole}
+            return found | {change.name for change in whole}
         while True:
             relying = [*self._later, *(p for p in self._ours if p.name in found)]
             more = {change.name for change in whole if self._needing(change, relying)} - found
@@ -100,21 +110,39 @@ class WayBack:
                 return found
             found |= more
 
-    def _has_happened(self, change: Change) -> bool:
-        versions = {package.version for package in self.here.copies_of(change.name)}
-        new = self._paths(self._files.new.get(change.name, ()))
-        return versions == {change.new} - {""} and all(map(files.exists, new))
+    def _is_edited(self, package: Package) -> bool:
+        """Only in a package that is whole can an edit be told from a half-written file."""
+        listed = {self.here.real(p): d for p, d in package.files.items() if not is_bytecode(p)}
+        is_closed = not package.distribution or any(
+            path.name == "INSTALLER" and digest for path, digest in listed.items()
+        )
+        saved = dict(self._files.saved)
+        return (
+            is_closed
+            and all(map(files.exists, listed))
+            and any(
+                digest and files.digest(path) not in (digest, saved.get(self.here.name_of(path)))
+                for path, digest in listed.items()
+            )
+        )
 
-    def restore(self) -> list[str]:
-        """Returns the packages and project files that it had to leave as they are."""
-        adopted = self._adopted()
+    def _has_happened(self, change: Change) -> bool:
+        new = self._paths(self._files.new.get(change.name, ()))
+        return self._versions(change.name) == {change.new} - {""} and all(map(files.exists, new))
+
+    def restore(self, is_later: bool) -> list[str]:
+        """Returns the packages and project files that it had to leave as they are.
+
+        `is_later`: the install was cut off, so the user has had time to edit its packages.
+        """
+        adopted = self._adopted(is_later)
         replaced = {p.name for p in self._later if self.here.manager.manages(p)}
         changes = [change for change in self._record.changes if change.name not in adopted]
         staying = [package for package in self._ours if package.name in adopted]
         names = [*self._files.shared, *self._files.notes * (not adopted and self._has_own_notes())]
         for change in changes:
             names += [] if change.name in replaced else self._files.old.get(change.name, [])
-        self._record.mark("applying")
+        self._record.mark("restoring")
         self._exchange(set().union(*map(self._listed, changes)), self._paths(names), staying)
         left = [c.name for c in self._record.changes if c.name in adopted | replaced]
         return left + self._restore_project()
@@ -173,11 +201,15 @@ class WayBack:
 
     def check_saved(self) -> None:
         """Nothing is removed unless all that replaces it is at hand."""
-        every = [*self._numbers.values(), *self._files.edits]
-        if not all(files.exists(os.path.join(self._record.saved, name)) for name in every):
+        kept = [(self._saved(name), digest) for name, digest in self._files.saved if name]
+        kept += [
+            (os.path.join(self._record.saved, n), d) for n, (d, _) in self._files.edits.items()
+        ]
+        if not all(files.exists(path) and d in ("?", files.digest(path)) for path, d in kept):
             raise FixError(
-                f"Some of the files that were saved in {self._record.saved} are gone, so this "
-                f"install cannot be taken back. To go on, delete the folder {self._record.folder}."
+                f"Some of the files that were saved in {self._record.saved} are gone or damaged, "
+                "so this install cannot be taken back. To go on, delete the folder "
+                f"{self._record.folder}."
             )
 
 

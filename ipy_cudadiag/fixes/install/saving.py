@@ -30,7 +30,7 @@ def prepare(record: Record, here: Environment, preview: Preview, incoming: Incom
     saved = sorted(every_old | shared | notes)
     os.mkdir(record.saved)
     for number, path in enumerate(saved):
-        files.duplicate(path, os.path.join(record.saved, str(number)))
+        files.duplicate(path, os.path.join(record.saved, str(number)), may_link=path not in notes)
 
     def names(paths: Iterable[Path]) -> list[str]:
         return list(map(here.name_of, paths))
@@ -43,7 +43,7 @@ def prepare(record: Record, here: Environment, preview: Preview, incoming: Incom
             new={name: names(paths) for name, paths in new.items()},
             shared=names(shared),
             notes=names(notes),
-            saved=names(saved),
+            saved=[(here.name_of(path), files.digest(path)) for path in saved],
             edits=_saved_edits(record, here, preview),
             digests={},
         )
@@ -105,7 +105,7 @@ def note_what_was_written(record: Record, here: Environment, with_digests: bool)
     for name, _, version in (change for change in record.changes if change.new):
         written = here.files_of(p for p in here.copies_of(name) if p.version == version)
         kept.new[name] = sorted({*kept.new[name], *map(here.name_of, written)})
-    every = {*kept.saved}.union(*kept.new.values()) if with_digests else ()
+    every = set(dict(kept.saved)).union(*kept.new.values()) if with_digests else ()
     kept.digests = {name: files.digest(path) for name in every if (path := here.path_of(name))}
     record.keep(kept)
 

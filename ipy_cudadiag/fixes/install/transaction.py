@@ -46,7 +46,7 @@ def carry_out(preview: Preview, also: Collection[str], show: Show) -> str:
         raise FixError("This install would change nothing.")
     with _in_words(), opened() as journal:
         for earlier in journal.records():
-            if earlier.state == "applying":
+            if earlier.is_cut_off:
                 raise FixError("An earlier install was cut off. Finish that one first, or go back.")
             if earlier.state != "done":
                 earlier.delete()
@@ -87,7 +87,7 @@ def _roll_back(record: Record) -> None:
     with suppress(OSError):
         here = Environment(record.fix.manager, record.files().with_user_site)
         saving.note_what_was_written(record, here, with_digests=False)
-    left = restore(WayBack(record))
+    left = restore(WayBack(record), is_later=False)
     try:
         record.mark("stopped")
     except OSError:
@@ -99,11 +99,11 @@ def _roll_back(record: Record) -> None:
         )
 
 
-def restore(way: WayBack) -> list[str]:
+def restore(way: WayBack, is_later: bool) -> list[str]:
     """Returns what it left as it is."""
     way.check_saved()
     try:
-        return way.restore()
+        return way.restore(is_later)
     except (OSError, KeyboardInterrupt) as error:
         why = failure("It", str(error)) if isinstance(error, OSError) else "It was interrupted."
         raise Unrestored(f"Not everything could be put back yet. {why}") from None

@@ -106,9 +106,9 @@ def _carry_out(command: Command, given: Given) -> int:
     if "TARGET" in command.argument and not all(map(str.strip, targets)):
         raise WrongUsage("the target is empty")
     if is_on_record() and given.options.keys().isdisjoint(("--back", "--finish")):
-        from ...api import installing
+        from ...api import going_back
 
-        if notice := installing.unfinished():
+        if notice := going_back.notice():
             print(f"cudadiag: {notice}", file=sys.stderr)
     if not command.question:
         return int(command.handle(given))

@@ -6,7 +6,7 @@ import sys
 from functools import partial
 from typing import Callable, Collection
 
-from ...api import answers, changes, installing
+from ...api import answers, changes, going_back, installing
 from ...api.state import Answer
 from ...model import FixError, Preview
 from ...views import install as view
@@ -26,8 +26,9 @@ def main(given: Given) -> int:
     if "--finish" in options:
         outcome = installing.finish(lambda line: say(plain(line)))
         say(f"{view.done(outcome.changes)} {plain(outcome.kept)}".strip())
+        say(view.way_back(outcome.way_back))
     elif given.argument is None or not has_target:
-        say(installing.go_back(given.argument))
+        say(going_back.go_back(given.argument))
     else:
         also = options.get("--also", "").split(",")
         return output.report(
@@ -41,7 +42,7 @@ def _install(
 ) -> Answer:
     """Returns how the target stands afterwards."""
     answer = answers.of_target(target)
-    if installing.unfinished():
+    if going_back.notice():
         raise FixError("Nothing else can be installed until that is settled.")
     if not answer.diagnosis.installs:
         say("There is nothing that an install from here would cure.\n")
@@ -54,7 +55,7 @@ def _install(
         say(f"Nothing was changed.{go_ahead}\n")
         return answer
     outcome = installing.carry_out(preview, preview.beyond, lambda line: say(plain(line)))
-    say(f"\n{view.done(outcome.changes)}\n{view.WAY_BACK}\n{outcome.way_back}\n")
+    say(f"\n{view.done(outcome.changes)}\n{view.way_back(outcome.way_back)}\n")
     if outcome.kept:
         say(f"{plain(outcome.kept)}\n")
         changes.apply_each_remembered(changes.apply, lambda line: None, "cudadiag")

@@ -43,18 +43,19 @@ def fix(session: Session, given: Given) -> None:
 
 
 def install(session: Session, given: Given) -> None:
-    from ...api import installing
+    from ...api import going_back, installing
 
     if "--back" in given.options:
-        return print(installing.go_back(given.argument))
+        return print(going_back.go_back(given.argument))
     if given.argument:
         raise UsageError(
             f"%cudadiag install takes an id such as {given.argument!r} only with --back."
         )
     if "--finish" in given.options:
         outcome = installing.finish(lambda line: print(plain(line), flush=True))
+        way_back = install_view.way_back(outcome.way_back)
         done = filter(None, [install_view.done(outcome.changes), plain(outcome.kept)])
-        return print(f"\n{' '.join(done)} Restart the kernel.")
+        return print(f"\n{' '.join(done)} Restart the kernel.\n{way_back}".rstrip())
     if not STATE.last_answer:
         raise UsageError(_NO_REPORT)
     report = session.latest(STATE.last_answer)
@@ -87,7 +88,7 @@ def _plan(session: Session, report: LiveReport, agreed: bool, also: list[str]) -
 
 def _carry_out(session: Session, report: LiveReport) -> None:
     can_run = report.install(lambda line: print(plain(line), flush=True))
-    print(f"\n{plain(report.message)}\n{install_view.WAY_BACK}\n{report.way_back}")
+    print(f"\n{plain(report.message)}\n{install_view.way_back(report.way_back)}")
     for fix in report.applied[-1:]:
         print(text.described(fix, "Applied: "))
     if can_run and rerun.is_possible(session.shell, report.source):

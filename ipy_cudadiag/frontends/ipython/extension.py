@@ -191,9 +191,9 @@ def load(shell: Any) -> None:
         extension.greeting = _DIED
     if is_on_record():
         with Harmless():
-            from ...api import installing
+            from ...api import going_back
 
-            if notice := installing.unfinished(also_stopped=True):
+            if notice := going_back.notice(also_stopped=True):
                 print(f"cudadiag: {notice}")
     if os.path.lexists(config.fixes_file()):
         with Harmless():
