@@ -148,3 +148,26 @@ def test_a_saved_notebook_and_its_sanitised_export(world):
         assert re.search(f"(?s)Problem:.*{dependency.name}.*✗ not searched.*Driver", text)
         assert not re.search(r"</?[a-z]+[ >]|cudadiag-", text), text
         lab.picture(page, "sanitised")
+
+
+def test_the_focus_moves_only_if_it_is_still_in_the_card(world, load):
+    waits = f"{load}\nwhile not os.path.exists('go'): time.sleep(0.1)\nos.remove('go')"
+    with lab.notebook(world, waits, "") as page:
+        lab.run_cell(page, 0)
+        cell = lab.run_cell(page, 1)
+        lab.click(cell, "Apply and re-run")
+        lab.seen(cell, "Running the cell again")
+        other = page.locator(".jp-Notebook .jp-CodeCell").nth(2).locator(".cm-content")
+        other.click()
+        page.keyboard.type("ma")
+        native.write(world.root / "go", "")
+        lab.ready(cell, "Re-run")
+        page.keyboard.type("x")
+        assert page.locator(".jp-Notebook .jp-CodeCell").count() == 3
+        assert other.inner_text() == "max"
+
+        lab.ready(cell, "Re-run").focus()
+        page.keyboard.press("Enter")
+        lab.seen(cell, "Running the cell again")
+        native.write(world.root / "go", "")
+        assert lab.ready(cell, "Re-run").evaluate("button => button === document.activeElement")

@@ -104,3 +104,15 @@ def test_a_typed_error_is_not_this_kernels_own(start_kernel):
     for code in (f"%%cudadiag {error}\npass", f"%cudadiag env {error}"):
         for cell in (kernel.run(code), kernel.run(f"%%cudadiag\n{code}")):
             assert cell.status == "error" and not cell.displays
+
+
+@pytest.mark.parametrize(
+    ("error", "said"), [("KeyboardInterrupt", "Interrupted."), ("KeyError", "a fault of cudadiag")]
+)
+def test_an_exception_around_the_rerun_reaches_the_card(start_kernel, load, error, said):
+    kernel = start_kernel()
+    kernel.run(f"{START}\nfrom ipy_cudadiag.watch import rerun\ndef fails(*_): raise {error}")
+    kernel.run(load)
+    kernel.run("rerun.run = fails")
+    assert not kernel.click("Apply and re-run").traceback
+    assert said in kernel.html and "Running the cell again" not in kernel.html

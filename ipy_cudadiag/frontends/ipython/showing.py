@@ -11,7 +11,7 @@ from IPython.display import display
 
 from ...views import text
 from ...views.common import plain
-from ...views.html import record
+from ...views.html import controls, record
 from ..progress import shows_html
 from .live_report import LiveReport
 
@@ -65,6 +65,7 @@ def report(
             from .widget import Card
 
             card = Card(shell, report, run_again, name)
-            display({"application/javascript": _WITHOUT_THE_DEAD_CARD, "text/plain": ""}, raw=True)
+            script = controls.KEEP_FOCUS + _WITHOUT_THE_DEAD_CARD
+            display({"application/javascript": script, "text/plain": ""}, raw=True)
             display(card.view(), raw=True)
     return card.close if card else lambda: None

@@ -107,9 +107,6 @@ class Card:
 
     def _click(self, meaning: tuple[str, object]) -> None:
         rerun.on_main_thread(self._kernel, partial(self._actions.click, meaning))
-        shown, clicked = self._bar.children, self._buttons.get(meaning)
-        if shown and hasattr(shown[0], "focus"):  # ipywidgets 8 and newer
-            (clicked if clicked and clicked in shown else shown[0]).focus()
 
     def show_progress(self, line: str) -> None:
         if line.strip():
@@ -117,8 +114,11 @@ class Card:
 
     def run_again(self) -> None:
         self._output.clear_output()
-        with self._output:
+        self._output.__enter__()
+        try:
             self._run_again(self._report)
+        finally:  # told of an exception, even of an interrupt, Output would swallow it
+            self._output.__exit__(None, None, None)
 
 
 def _show(widget: Any, body: str) -> None:
