@@ -1,14 +1,22 @@
 """Cures for failures that take a running program to show."""
 
+import ctypes
+import itertools
 import json
+import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 import ipy_cudadiag as cd
+from ipy_cudadiag.api import answers
+from ipy_cudadiag.evidence import exceptions
+from ipy_cudadiag.rules.questions import failure as of_a_failure
 
 from .support import native
-from .support.world import codes
+from .support.environments import Environment
+from .support.world import codes, failure
 
 pytestmark = pytest.mark.linux
 
@@ -33,6 +41,65 @@ raise RuntimeError("\\n".join(errors))
 """
     (finding,) = report_of(world, source)["findings"]
     assert finding["fixes"][0]["code"].endswith(" mpich")
+
+
+@pytest.mark.host
+@pytest.mark.big
+def test_mpi4py_is_cured_by_one_runtime(world):
+    environment = Environment.venv(world, "mpi4py==4.1.0")
+    with environment.kernel() as kernel:
+        assert "install mpich" in kernel.run("from mpi4py import MPI").shown
+        kernel.click("Install…")
+        kernel.click("Install now")
+        assert "The re-run succeeded." in kernel.html and "openmpi" not in kernel.html
+        assert any("cd-ok" in state.get("_dom_classes", ()) for state in kernel.widgets.values())
+        assert "Install…" not in kernel.buttons.values()
+
+
+def error_of_trying(*paths):
+    return RuntimeError("\n".join(str(failure(ctypes.CDLL, str(path))) for path in paths))
+
+
+def test_of_the_names_that_were_tried_only_the_nearest_to_loading_counts(world):
+    script, old, new = (world.root / f"libpart.so{ending}" for ending in ("", ".1", ".2"))
+    native.write(script, "INPUT(libpart.so.1)\n")
+    assert codes(cd.diagnose(error_of_trying(script, old, new))) == ["missing"]
+    native.library(old, [world.name("below")])
+    error = failure(ctypes.CDLL, str(new))
+    error.__context__ = failure(ctypes.CDLL, str(old))
+    (finding,) = cd.diagnose(error).findings
+    assert finding.libraries == (world.name("below"),)
+
+
+def test_tried_names_are_cured_when_any_one_of_them_loads(world):
+    choices = itertools.product(("absent", "script", "junk", "library"), repeat=3)
+    for number, kinds in enumerate(choices):
+        paths = [world.root / str(number) / f"libpart.so.{version}" for version in range(3)]
+        evidence = exceptions.read(error_of_trying(*paths))._replace(since_fixed=True)
+        for path, kind in zip(paths, kinds):
+            if kind == "library":
+                native.library(path)
+            elif kind != "absent":
+                native.write(path, "INPUT(libpart.so.9)" if kind == "script" else "junk")
+        found = answers.ask(partial(of_a_failure.diagnose, evidence=evidence)).diagnosis
+        assert found.ok == ("library" in kinds), kinds
+
+
+def test_like_names_in_a_log_are_not_alternatives(world):
+    old, new = (world.root / f"libpart.so.{number}" for number in (1, 2))
+    log = str(error_of_trying(old, new))
+    native.library(old)
+    error = failure(
+        subprocess.run, ["sh", "-c", 'echo "$0"; false', log], check=True, capture_output=True
+    )
+    for report in (cd.explain(log), cd.diagnose(error)):
+        assert any(new.name in finding.libraries for finding in report.findings)
+
+
+def test_a_linker_script_is_not_to_be_reinstalled(world):
+    script = native.write(world.root / "libm.so", "/* GNU ld script\n*/\nGROUP ( libm.so.6 )\n")
+    (finding,) = cd.diagnose(failure(ctypes.CDLL, str(script))).findings
+    assert "is a linker script" in finding.summary and "not damaged" in finding.fixes[0].summary
 
 
 def test_a_module_with_a_build_for_each_runtime_is_not_for_another_python(world):

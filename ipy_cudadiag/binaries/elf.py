@@ -10,7 +10,7 @@ from itertools import compress
 from operator import not_
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
-from .source import Binary, Damaged, Source, Span
+from .source import LINKER_SCRIPT, Binary, Damaged, Source, Span
 
 _MACHINES = {62: "x86-64", 183: "ARM64"}
 _SHARED_OBJECT = 3
@@ -195,9 +195,14 @@ def _version_in_name(path: str) -> str:
     return version[1] if version else ""
 
 
+def _what_else(start: bytes) -> str:
+    is_a_script = re.search(rb"(?m)^(INPUT|GROUP) *\(", start)
+    return LINKER_SCRIPT if is_a_script else "is not a Linux library"
+
+
 def parse(source: Source, stamp: tuple[int, ...]) -> Binary:
     if source[:4] != b"\x7fELF":
-        raise Damaged("is not a Linux library")
+        raise Damaged(_what_else(source[:1024]))
     if source.read(0, 64)[4:6] != b"\2\1":
         return Binary(
             source.path, stamp, machine="32-bit" if source[4:5] == b"\1" else "big-endian"

@@ -41,6 +41,9 @@ class Binary:
     defined_versions: frozenset[str] = frozenset()
 
 
+LINKER_SCRIPT = "is a linker script: a text file for compilers, which no program can load"
+
+
 class Span(NamedTuple):
     offset: int
     size: int

@@ -8,6 +8,7 @@ from typing import Any, Iterable, Sequence
 
 from .. import limits
 from ..disk import basename
+from ..knowledge import runtimes
 from ..loaders.request import LoadRequest, Policy
 from . import Evidence, FailedLoad, exceptions
 
@@ -22,14 +23,15 @@ def failed_loads(events: Iterable[tuple[str, Any]], sys_path: Sequence[str]) -> 
                 request = request._replace(call=request.call._replace(added=value["added"]))
             failed[request._replace(policy=Policy(swallowed=True, final=value["in_import"]))] = None
         elif kind == "loaded":
-            failed = {r: None for r in failed if not _are_variants((r.name, value[0]), sys_path)}
+            failed = {r: None for r in failed if not are_variants((r.name, value[0]), sys_path)}
     return list(failed)[-limits.CLUES :]
 
 
-def _are_variants(names: Sequence[str], sys_path: Sequence[str]) -> bool:
+def are_variants(names: Sequence[str], sys_path: Sequence[str]) -> bool:
     """Whether a package would try these in turn: x64_12.dll and x64_11.dll, or x7.so and x6.so."""
     stems = {re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower()) for name in names}
     alike = len(stems) == 1 or len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    alike = alike or runtimes.are_interchangeable(names)
     return alike and len({_package_of(name, sys_path) for name in names} - {"", "nvidia"}) < 2
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 from .frameworks import TORCH_FILES
 from .likely import REDISTRIBUTABLE
@@ -156,6 +156,12 @@ DROPPED = (
         title="an older MKL",
     ),
 )
+
+
+def are_interchangeable(paths: Iterable[str]) -> bool:
+    """Whether a package that asks for these needs only one, as with the makers of MPI."""
+    found = (identify(re.split(r"[\\/]", path)[-1]) for path in paths)
+    return all(runtime and runtime.what == _MPI for runtime in found)
 
 
 def of_symbol(symbol: str) -> Runtime | None:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Sequence
+from functools import lru_cache
+from typing import Mapping, Sequence
 
+from ..binaries.source import LINKER_SCRIPT
 from ..disk import basename
-from ..evidence import Evidence, FailedLoad
-from ..knowledge import frameworks, nvidia, run_time_loads
+from ..evidence import Evidence, FailedLoad, watched
+from ..knowledge import frameworks, nvidia, run_time_loads, runtimes
 from ..loaders.request import LoadRequest
 from ..machine import Machine
 from ..machine.package_loads import PackageLoads
+from .repair import repairs
 
 
 def exists_here(machine: Machine, path: str) -> bool:
@@ -71,6 +74,37 @@ def _module_file(machine: Machine, module: str, evidence: Evidence) -> str:
     importer = {packages.package_of(path) for path in evidence.paths[-1:]}
     paths = [path for path in paths if packages.package_of(path) in importer] or paths
     return paths[0] if len(paths) == 1 else ""
+
+
+def nearest_to_loading(
+    machine: Machine, requests: Mapping[FailedLoad, LoadRequest], evidence: Evidence
+) -> dict[FailedLoad, LoadRequest]:
+    """Code may try several names for one library, and needs only one of them to load."""
+    # In a log, like names may come from different packages, which each need their own.
+    is_a_log = evidence.pasted or "subprocess" in evidence.raisers
+
+    def are_alternatives(a: FailedLoad, b: FailedLoad) -> bool:
+        names = (requests[a].name, requests[b].name)
+        if is_a_log or a.printed or b.printed or a.request.policy != b.request.policy:
+            return runtimes.are_interchangeable(names)
+        return watched.are_variants(names, machine.process.sys_path)
+
+    @lru_cache(maxsize=None)
+    def distance(load: FailedLoad) -> int:
+        """0 if it loads, 1 if a fix is enough, 2 if faulty, 3 if absent, 4 for a linker script."""
+        repair = next(repairs(machine, machine.process, [requests[load]]))
+        found = repair.chain.loads[0].root.match
+        if not found.binary or found.defect == LINKER_SCRIPT:
+            return 4 if found.binary else 3
+        return 2 if repair.uncured else int(bool(repair.replaced))
+
+    return {
+        a: request
+        for a, request in requests.items()
+        if not any(
+            b != a and are_alternatives(a, b) and distance(b) < distance(a) for b in requests
+        )
+    }
 
 
 def with_siblings(machine: Machine, failed: list[LoadRequest]) -> list[LoadRequest]:

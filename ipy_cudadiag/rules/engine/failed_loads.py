@@ -30,6 +30,7 @@ def diagnose(machine: Machine, evidence: Evidence, foreign: bool) -> list[tuple[
             here[load] = request
         else:
             elsewhere.append(load)
+    here = locate.nearest_to_loading(machine, here, evidence)
     found = _examine(machine, list(here.values()), evidence) if here else None
     if not found:
         return list(_by_their_text(machine, evidence.loads, evidence))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...advice import packages as package_advice
+from ...binaries.source import LINKER_SCRIPT
 from ...loaders.walk import Node
 from ...model import Finding, Fix, Severity
 from ...solver.repair import Repair
@@ -18,6 +19,10 @@ def finding(repair: Repair, node: Node, severity: Severity) -> Finding:
         fixes = [Fix(f"Take {node.actual.folder} out of {node.actual.rule}, then restart Jupyter.")]
         if node.actual.loaded or node.by_path:
             fixes = [Fix(f"Stop using the folder {node.actual.folder}, then restart Jupyter.")]
+    elif node.actual.defect == LINKER_SCRIPT:
+        fixes = [
+            Fix("The file is not damaged. Open it as text, and load the library that it names.")
+        ]
     elif repair.plain.loader.is_foreign(node.actual.binary):
         fixes = [
             Fix(f"Install the {repair.process.machine} build of whatever provides {node.name}.")
