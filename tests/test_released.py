@@ -228,3 +228,15 @@ def test_a_start_up_folder_is_listed_applied_rewritten_and_forgotten(started, wo
     assert started.run(use) == (0, "gone\n")
     assert started.cli("forget").stdout == "Forgot 1 fix.\n"
     assert started.run(use)[0] == 1 and not list(started.site.glob("_ipy_cudadiag*"))
+
+
+def test_an_import_record_of_format_1(world):
+    from ipy_cudadiag.machine import record
+
+    text = (Path(__file__).parent / "released" / "imported-format-1.json").read_text()
+    file = Path(record.path(sys.prefix))
+    native.write(file, text.replace('"/env"', json.dumps(sys.prefix)))
+    world.torch("2.4.1")
+    said = world.cli("changes").stdout
+    assert said.startswith("Since torch last imported well:") and "torch 2.1.0 became 2.4.1" in said
+    assert "CUDA_VISIBLE_DEVICES 0 was removed" in said

@@ -3,32 +3,67 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
+import sys
 import tempfile
 from contextlib import suppress
 from typing import Mapping, Sequence
 
+from ..disk import numbers
 from ..evidence import decoding
 from ..machine import Machine, record
+from ..machine.packages import Distribution
 from ..model import FixError
 from ..rules import since
 from ..views.common import plain
 from . import answers
 
 
-def keep(packages: Sequence[str]) -> None:
-    """It writes only what differs. A record that cannot be written is not worth a message."""
+def keep(packages: Sequence[str], new: Sequence[str]) -> None:
+    """It writes only what differs. A record that cannot be written is not worth a message.
+
+    `new` names all the modules that the last cell has imported.
+    """
     machine = Machine.here()
-    prefix, now = machine.process.prefix, since.state(machine)
-    states = record.read(prefix)
-    if states is None or all(states.get(name) == now for name in packages):
+    installed = machine.packages.distributions[::-1]
+    loaded = {found.name: _loaded_version(machine, found, new) for found in installed}
+    prefix, now = machine.process.prefix, since.state(machine)._replace(packages=loaded)
+    states, is_known = record.read(prefix), all(loaded.values()) and not _has_lost_a_module()
+    if states is None or not is_known or all(states.get(name) == now for name in packages):
         return
     folder = os.path.dirname(record.path(prefix))
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", encoding="ascii", dir=folder, delete=False) as new:
-            new.write(record.as_text(prefix, {**states, **dict.fromkeys(packages, now)}))
-        os.replace(new.name, record.path(prefix))
+        with tempfile.NamedTemporaryFile("w", encoding="ascii", dir=folder, delete=False) as file:
+            file.write(record.as_text(prefix, {**states, **dict.fromkeys(packages, now)}))
+        os.replace(file.name, record.path(prefix))
+
+
+def _loaded_version(machine: Machine, found: Distribution, new: Sequence[str]) -> str:
+    """The package may have been replaced since its import. "" if the old version is not known."""
+    now = logging.makeLogRecord({})  # IPython imports logging as it starts, which dates the kernel
+    if os.stat(found.info).st_mtime < now.created - now.relativeCreated / 1000:
+        return found.version
+    names = [name for name in machine.packages.import_names(found) if _stated(name, "__file__")]
+    stated = next(filter(None, (_stated(name, "__version__") for name in names)), "")
+    if not stated:
+        return found.version if set(names) <= set(new) else ""
+    # A module may leave out a fourth number, and either side may leave out the tag of the build.
+    has_tags = "+" in stated and "+" in found.version
+    is_same = not has_tags and numbers(stated)[:3] == numbers(found.version)[:3]
+    return found.version if is_same else stated
+
+
+def _stated(module: str, name: str) -> str:
+    value = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    return str(value) if isinstance(value, str) else ""
+
+
+def _has_lost_a_module() -> bool:
+    """Whether one was uninstalled after its import. An egg may be a zip file."""
+    files = (_stated(module, "__file__") for module in list(sys.modules) if "." not in module)
+    return any("-packages" in f and ".egg" not in f and not os.path.exists(f) for f in files)
 
 
 def changes(file: str | None) -> str:

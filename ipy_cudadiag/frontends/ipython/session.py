@@ -77,12 +77,13 @@ class Session:
 
             self.show_failure(LiveReport(answer, source))
         elif self._settings.early_warning or self._settings.record_imports:
-            self._after_imports(list(early_warning.candidates(new)), went_well=not error)
+            self._after_imports(new, went_well=not error)
 
-    def _after_imports(self, packages: list[str], went_well: bool) -> None:
+    def _after_imports(self, new: list[str], went_well: bool) -> None:
+        packages = list(early_warning.candidates(new))
         has_warned = self._settings.early_warning and any(map(self._warn_early, packages))
         if packages and went_well and self._settings.record_imports and not has_warned:
-            idle.soon(self.shell, lambda: _record(packages))
+            idle.soon(self.shell, lambda: _record(packages, new))
 
     def side_failure(self) -> Answer | None:
         """The first fault among those of the shell commands and threads since the last cell."""
@@ -208,11 +209,11 @@ class Session:
         report.message = rerun.result(error, mishap, bool(found), report.now.ok)
 
 
-def _record(packages: list[str]) -> None:
+def _record(packages: list[str], new: list[str]) -> None:
     with suppress(Exception):  # nobody asked for it, so it must not be heard of
         from ...api import history
 
-        history.keep(packages)
+        history.keep(packages, new)
 
 
 def _answer(evidence: Evidence, error: BaseException | None = None) -> Answer | None:
