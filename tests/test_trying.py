@@ -2,6 +2,10 @@
 
 import json
 import os
+import shutil
+import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +20,7 @@ from .support.world import SEARCH_VARIABLE
 pytestmark = pytest.mark.slow
 START = "%load_ext ipy_cudadiag"
 ODD = "raise RuntimeError('no luck')"
+COUNTS_ITS_RUNS = "with open('runs', 'a') as file: file.write('x')"
 
 
 def tried(world, statement="import victim", **variables):
@@ -96,16 +101,110 @@ def test_no_trial_reaches_beyond_the_gpus_of_a_clusters_job(world, job):
 def test_the_current_folder(world):
     world.package("victim", "import helper; helper.works()")
     world.package("helper", "def works(): pass")
-    native.write(world.root / "helper.py", "")
-    assert "without the current folder" in tried(world)["summary"]
+    native.write(world.root / "helper.py", COUNTS_ITS_RUNS)
+    summary = tried(world)["summary"]
+    assert "works without the current folder" in summary and "helper.py" in summary
+    assert not (world.root / "runs").exists()
 
 
 def test_pythonpath(world):
     world.package("helper")
-    native.write(
-        world.root / "victim.py", f"import importlib.util as u\nif u.find_spec('helper'): {ODD}"
-    )
-    assert "works without PYTHONPATH" in tried(world)["summary"]
+    source = f"import importlib.util as u\nif u.find_spec('helper'): {ODD}"
+    native.write(world.root / "lib" / "site-packages" / "victim.py", source)
+    statement = "import sys; sys.path.append('lib/site-packages'); import victim"
+    assert "works without PYTHONPATH" in tried(world, statement)["summary"]
+
+
+def own_module(world, where, source):
+    """Writes the user's package `mine`."""
+    folder = world.root if where == "the current folder" else world.root / "my-packages"
+    native.write(folder / "mine" / "__init__.py", source)
+    if where == "PYTHONPATH":
+        world.paths.append(folder)
+    elif where == "a link":
+        (world.site / "mine").symlink_to(folder / "mine")
+    elif where == "an editable install":
+        native.write(world.site / "mine.pth", f"{folder}\n")
+        native.write(
+            world.site / "sitecustomize.py", f"import site; site.addsitedir({str(world.site)!r})"
+        )
+        world.record("mine", "1.0", "mine.pth")
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "the current folder",
+        "PYTHONPATH",
+        "an editable install",
+        pytest.param("a link", marks=pytest.mark.linux),
+    ],
+)
+def test_the_users_own_module_is_not_run_again(world, start_kernel, where):
+    own_module(world, where, COUNTS_ITS_RUNS)
+    world.package("spoiler", "import builtins; builtins.spoilt = True")
+    world.package("victim", f"import builtins\nif hasattr(builtins, 'spoilt'): {ODD}")
+    kernel = start_kernel()
+    kernel.run(START)
+    kernel.run("import mine, spoiler\nimport victim")
+    assert "not once spoiler has been imported" in kernel.run("%cudadiag try").shown
+    report = json.loads(world.cli("try", "import mine; import victim", "--json").stdout)
+    assert (world.root / "runs").read_text() == "x"
+    assert report["verdict"] == "cannot tell" and "your own file" in str(report["findings"])
+
+
+def test_an_own_module_that_is_the_failing_import(world, start_kernel):
+    world.package("broken", ODD)
+    native.write(world.root / "train.py", f"{COUNTS_ITS_RUNS}\nimport broken")
+    native.write(world.root / "faulty.py", f"{COUNTS_ITS_RUNS}\n{ODD}")
+    native.write(world.root / "resource.py", COUNTS_ITS_RUNS)  # the name of a standard module
+    kernel = start_kernel()
+    kernel.run(START)
+    kernel.run("import train")
+    assert '"import broken" fails in a fresh process too' in kernel.run("%cudadiag try").shown
+    kernel.run("import faulty")
+    assert "has failed in an installed package" in kernel.run("%cudadiag try").printed
+    assert (world.root / "runs").read_text() == "xx"
+
+
+def test_the_button_leaves_out_the_users_own_module(world, start_kernel):
+    spoiler_and_victim(world)
+    native.write(world.root / "train.py", f"{COUNTS_ITS_RUNS}\nimport spoiler, victim")
+    kernel = start_kernel()
+    kernel.run(START)
+    kernel.dies_in("import train")
+    kernel.restart()
+    kernel.run(START)
+    kernel.run("%cudadiag")
+    assert "not once spoiler has been imported" in kernel.click("Find out by trying").shown
+    assert (world.root / "runs").read_text() == "x"
+
+
+def test_a_package_in_a_target_folder_may_import_a_module_that_it_generates(world):
+    world.site = world.root / "target"
+    world.paths.append(world.site)
+    source = """
+        import pathlib, sys, tempfile, time
+        time.sleep(0.05)
+        sys.path.append(tempfile.mkdtemp(dir="."))
+        pathlib.Path(sys.path[-1], "generated.py").write_text("")
+        import generated
+    """
+    world.package("victim", source)
+    world.record("victim", "1.0", "victim")
+    assert tried(world)["verdict"] == "ok"
+
+
+@pytest.mark.host
+@pytest.mark.big
+@pytest.mark.linux
+def test_a_real_editable_install_is_not_run(world):
+    project = world.root / "project"
+    native.write(project / "pyproject.toml", '[project]\nname = "mine"\nversion = "1"\n')
+    native.write(project / "mine" / "__init__.py", COUNTS_ITS_RUNS)
+    environment = Environment.venv(world, "-e", project)
+    assert "your own file" in environment.cli("try", "import mine").stdout
+    assert not (world.root / "runs").exists()
 
 
 def test_a_folder_of_libraries(world):
@@ -151,20 +250,92 @@ def test_what_was_ruled_out_goes_into_the_report(world):
     assert world.cli("try", "import (").returncode == 2
 
 
-@pytest.mark.linux
-def test_an_interrupt_leaves_no_process(world, start_kernel):
+def hanging_victim(world):
     source = "import subprocess, sys, time\nchild = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])\nopen('pid', 'w').write(f'{child.pid}\\n')\ntime.sleep(600)"
     world.package("victim", source)
-    kernel, file = start_kernel(), world.root / "pid"
-    kernel.run(START)
-    request = kernel.client.execute("%cudadiag try import victim")
+
+
+def its_child(world):
+    file = world.root / "pid"
     while not (file.exists() and file.read_text().endswith("\n")):
         time.sleep(0.1)
+    return int(file.read_text())
+
+
+def has_ended(child):
+    time.sleep(1)
+    status = f"/proc/{child}/status"
+    if not os.path.exists(status) or "zombie" in Path(status).read_text():
+        return True
+    os.killpg(os.getpgid(child), signal.SIGKILL)
+    return False
+
+
+@pytest.mark.linux
+def test_an_interrupt_leaves_no_process(world, start_kernel):
+    hanging_victim(world)
+    kernel = start_kernel()
+    kernel.run(START)
+    request = kernel.client.execute("%cudadiag try import victim")
+    child = its_child(world)
     kernel.manager.interrupt_kernel()
     assert "KeyboardInterrupt" in kernel.collect(request).traceback
-    time.sleep(1)
-    status = f"/proc/{int(file.read_text())}/status"
-    assert not os.path.exists(status) or "zombie" in Path(status).read_text()
+    assert has_ended(child)
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("where", ["shell", "kernel"])
+def test_a_signal_ends_the_trial_and_then_the_process(world, start_kernel, where, name):
+    hanging_victim(world)
+    if where == "kernel":
+        kernel = start_kernel()
+        kernel.run(START)
+        kernel.client.execute("%cudadiag try import victim")
+        process = kernel.manager.provisioner.process
+    else:
+        command = [sys.executable, "-m", "ipy_cudadiag", "try", "import victim"]
+        process = subprocess.Popen(command, env=world.environment(), cwd=world.root)
+    child = its_child(world)
+    process.send_signal(signal.Signals[name])
+    assert process.wait(60) == -signal.Signals[name]
+    assert has_ended(child)
+
+
+@pytest.mark.linux
+def test_callers_clean_up_before_the_signal_ends_the_process(world):
+    code = """
+import math
+from ipy_cudadiag import runner
+from ipy_cudadiag.fixes.install import running
+
+def install():
+    try:
+        runner.run(["sh", "-c", "kill -TERM $PPID; sleep 60"], math.inf)
+    except BaseException:
+        print(runner.run(["sh", "-c", "kill -HUP $PPID; echo taken back"], 60).output, flush=True)
+
+type(install)(install.__code__, {**vars(running), "math": math, "runner": runner})()
+print("went on")
+"""
+    done = world.run("-c", code)
+    assert (done.returncode, done.stdout.strip()) == (-signal.SIGTERM, "taken back")
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    "handling", ["signal.signal(1, signal.SIG_IGN)", "faulthandler.register(1)"]
+)
+def test_a_signal_that_the_program_handles_is_left_to_it(world, handling):
+    code = f"""
+import faulthandler, signal
+from ipy_cudadiag import runner
+{handling}
+print(runner.run(["sh", "-c", "kill -HUP $PPID; sleep 0.3"], 60).status)
+signal.raise_signal(1)
+print(signal.getsignal(signal.SIGTERM) == signal.SIG_DFL)
+"""
+    assert world.run("-c", code).stdout == "0\nTrue\n"
 
 
 def records(world):
@@ -194,6 +365,61 @@ def test_the_record(world, start_kernel):
     file.write_text('{"format": 2}')
     import_well()
     assert file.read_text() == '{"format": 2}'
+
+
+def install_arrays(world, version, states_it=True):
+    for info in world.site.glob("arrays-*"):
+        shutil.rmtree(info)
+    world.package("arrays", f"__version__ = {version!r}" * states_it)
+    world.record("arrays", version, "arrays")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ("upgraded", "arrays 1.26.4 became 2.0.0"),
+        ("upgraded, and states no version", "No GPU package"),
+        ("uninstalled", "No GPU package"),
+    ],
+)
+def test_the_record_holds_only_versions_that_were_loaded(world, start_kernel, change, said):
+    world.torch(cuda=None)
+    install_arrays(world, "1.26.4", states_it=change == "upgraded")
+    kernel = start_kernel()
+    kernel.run("import arrays")
+    install_arrays(world, "2.0.0")
+    for folder in world.site.glob("arrays*") if change == "uninstalled" else ():
+        shutil.rmtree(folder)
+    kernel.run(f"{START}\n%config CudaDiag.early_warning = False")
+    kernel.run("import torch")
+    assert said in kernel.run("%cudadiag changes").printed
+
+
+@pytest.mark.parametrize("source", ["", "__version__ = '4.8.1'"])
+def test_a_package_that_was_installed_before_its_import_is_recorded(world, start_kernel, source):
+    kernel = start_kernel()
+    kernel.run(f"{START}\n%config CudaDiag.early_warning = False")
+    world.torch(cuda=None)
+    world.package("pictures", source)
+    world.record("pictures", "4.8.1.78", "pictures")
+    kernel.run("import importlib; importlib.invalidate_caches()\nimport pictures, torch")
+    assert "nothing has changed" in kernel.run("%cudadiag changes").printed
+
+
+@pytest.mark.host
+@pytest.mark.big
+@pytest.mark.linux
+def test_numpy_is_upgraded_in_a_running_kernel(world):
+    environment = Environment.venv(world, "numpy==1.26.4")
+    world.site = next(environment.prefix.glob("lib/*/site-packages"))
+    world.package("templates", "import numpy")
+    world.record("templates-gpu", "1.0", "templates", requires=["numpy"])
+    with environment.kernel() as kernel:
+        kernel.run("%config CudaDiag.early_warning = False\nimport numpy")
+        kernel.run("%pip install numpy==2.2.6")
+        kernel.run("import templates")
+        kernel.run("pass")
+    assert "numpy 1.26.4 became 2.2.6 today" in environment.cli("changes").stdout
 
 
 def test_a_colleagues_machine(world):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import os
 import sys
+from typing import Iterable
 
 from ..evidence import Evidence
-from ..experiments import gpu, search
+from ..experiments import gpu, search, trial
 from ..experiments.trial import Say
 from ..machine import Machine
 from ..model import Diagnosis, FixError
@@ -37,11 +38,11 @@ def statement(code: str, imported: list[str], say: Say) -> Answer:
 
 
 def what_failed(evidence: Evidence) -> str:
-    """The import or the load alone, as a statement; "" if neither failed."""
+    """The import of an installed package or the load alone, as a statement; else ""."""
     files = [load.request.name for load in evidence.loads if load.request.name and not load.module]
     files += [evidence.death.loading] if evidence.death and evidence.death.loading else []
     package = Machine.here().packages.package_of(files[0]) if files and evidence.death else ""
-    module = next(iter(evidence.importing), package)
+    module = next(iter(_installed([*evidence.importing, package])), "")
     if evidence.pasted or not (module or files):
         return ""
     is_a_name = module and all(map(str.isidentifier, module.split(".")))
@@ -53,18 +54,19 @@ def what_failed(evidence: Evidence) -> str:
 
 
 def imported_before(evidence: Evidence, code: str) -> list[str]:
-    """The packages from outside the standard library, but for those that `code` names.
+    """The installed packages, but for those that `code` names.
 
     The notes of another process do not keep their order.
     """
-    packages, standard = Machine.here().packages, os.path.dirname(os.__file__)
     names = sorted(evidence.process.modules) if evidence.process else list(sys.modules)
-    own = {"ipy_cudadiag", *code.replace(".", " ").replace(",", " ").split()}
-    places = {
-        n: packages.locate(n) for n in names if n.isidentifier() and n[0] != "_" and n not in own
-    }
-    return [
-        n
-        for n, place in places.items()
-        if place and ("-packages" in place or not place.startswith(standard))
-    ]
+    named = {"ipy_cudadiag", *code.replace(".", " ").replace(",", " ").split()}
+    return _installed(n for n in names if n.isidentifier() and n[0] != "_" and n not in named)
+
+
+def _installed(modules: Iterable[str]) -> list[str]:
+    """Those that are neither the user's own nor part of the standard library."""
+    machine = Machine.here()
+    places = trial.installed_places(machine, standard=())
+    found = ((module, machine.packages.locate(module)) for module in modules if module)
+    real = {module: os.path.normcase(os.path.realpath(p) + os.sep) for module, p in found if p}
+    return [module for module, path in real.items() if any(place in path for place in places)]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from typing import Sequence
 
 from ..machine import Machine
 from ..model import Diagnosis, Finding, Fix
 from ..words import listed, shortened
 from . import trial, variations
-from .trial import Say, Start, Trial
+from .trial import OwnModule, Say, Start, Trial
 
 # An earlier import that fails by itself is not what is being looked for.
 _EARLIER = "for _name in {!a}:\n    try: __import__(_name)\n    except Exception: pass\n"
@@ -17,9 +18,26 @@ _EARLIER = "for _name in {!a}:\n    try: __import__(_name)\n    except Exception
 
 def diagnose(machine: Machine, statement: str, imported: Sequence[str], say: Say) -> Diagnosis:
     """`imported` are the packages that were there before the statement, in their order."""
-    whole = statement
+    start = Start.like(machine.process)._replace(installed=trial.installed_places(machine))
+    try:
+        return _search(machine, start, statement, imported, say)
+    except OwnModule as file:
+        summary = f"The trials stopped, so as not to run your own file {file} again and again."
+    cure = Fix("Name an installed package that it imports", "%cudadiag try import PACKAGE")
+    for change in variations.of_pythons_search(machine, start):  # that file may hide a package
+        with suppress(OwnModule):
+            if trial.run(change.start, statement).works:
+                summary += f" Tested: {_quoted(statement)} works {change.words}."
+                cure = change.cure
+                break
+    return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))
+
+
+def _search(
+    machine: Machine, start: Start, whole: str, imported: Sequence[str], say: Say
+) -> Diagnosis:
     own, statement = _split(whole)
-    earlier, start = list(dict.fromkeys([*imported, *own])), Start.like(machine.process)
+    earlier = list(dict.fromkeys([*imported, *own]))
     say("trying it in a fresh process")
     alone = trial.run(start, statement)
     if not alone.works:

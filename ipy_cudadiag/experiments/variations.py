@@ -26,7 +26,7 @@ class Variation(NamedTuple):
 
 def of(machine: Machine, start: Start, known: Diagnosis) -> Iterator[Variation]:
     """`known` is what the rules make of the failure."""
-    yield from _of_pythons_search(machine, start)
+    yield from of_pythons_search(machine, start)
     if start.environ.get("LD_PRELOAD") and not machine.windows:
         yield _without(machine, start, "LD_PRELOAD", "bad-variable")
     yield from _of_the_loaders_search(machine, start, {row.name for row in known.libraries})
@@ -45,7 +45,7 @@ def of(machine: Machine, start: Start, known: Diagnosis) -> Iterator[Variation]:
         )
 
 
-def _of_pythons_search(machine: Machine, start: Start) -> Iterator[Variation]:
+def of_pythons_search(machine: Machine, start: Start) -> Iterator[Variation]:
     process, disk = machine.process, machine.disk
 
     def lacking(folders: list[str]) -> list[str]:

@@ -17,7 +17,9 @@ def statement(session: Session, given: Given) -> None:
     evidence = _last_failure(session)
     code = given.argument or trying.what_failed(evidence)
     if not code:
-        raise UsageError("No import or load has failed. Usage: %cudadiag try STATEMENT")
+        raise UsageError(
+            "No import or load has failed in an installed package. Usage: %cudadiag try STATEMENT"
+        )
     imported = trying.imported_before(evidence, code)
     session.ask("trying", lambda: trying.statement(code, imported, step))
 
