@@ -73,7 +73,7 @@ def cudnn() -> str:
 
 def trainer() -> None:
     """Make a package that a variable keeps from importing, and that does not say so."""
-    folder = HOME / "python"
+    folder = HOME / "site-packages"  # `try` runs only installed packages
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "trainer.py").write_text(_TRAINER)
     sys.path.append(str(folder))
