@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Callable, Iterable, Literal, Mapping, NamedTuple, get_args
 
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["problem", "ok", "cannot tell"]
+Outcome = Literal["passed", "failed", "unchecked"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 # Findings of one severity are listed in this order.
@@ -51,6 +53,7 @@ Status = Literal[
     "too old",
     "missing symbol",
     "driver missing",
+    "failed",  # its real load did, though its files show no fault
 ]
 HEALTHY: tuple[Status, ...] = ("ok", "loaded", "loaded later")
 
@@ -317,19 +320,38 @@ class GpuUse(NamedTuple):
     tested: bool = False  # a job was run; else it is predicted
 
 
+class Check(NamedTuple):
+    """One thing that a question has to settle: a target, a load, a stream or a fact."""
+
+    outcome: Outcome
+    sentence: str  # what was found, or why it could not be checked
+    module: str = ""  # that was judged by its files alone, and that a real import can test
+
+
+passed, failed, unchecked = (partial(Check, outcome) for outcome in get_args(Outcome))
+
+
+def verdict_of(checks: Iterable[Check]) -> Verdict:
+    """The only place that makes an OK. It takes at least one check, and all must have passed."""
+    outcomes = {check.outcome for check in checks}
+    if "failed" in outcomes:
+        return "problem"
+    return "ok" if outcomes == {"passed"} else "cannot tell"
+
+
 class Diagnosis(NamedTuple):
     findings: tuple[Finding, ...] = ()
-    all_clear: str = ""  # what was checked and found sound, as a sentence
+    checks: tuple[Check, ...] = ()  # besides those that its findings stand for
     libraries: tuple[Library, ...] = ()
     searches: tuple[Search, ...] = ()
     inventory: tuple[Item, ...] = ()
     notes: tuple[str, ...] = ()
     context: tuple[tuple[str, str], ...] = ()  # the system, Python and the variables that matter
-    unchecked: tuple[str, ...] = ()  # what belongs to the question and could not be checked
     packages: tuple[GpuUse, ...] = ()
     stack: tuple[Layer, ...] = ()
     applied: tuple[Fix, ...] = ()  # since the question was first asked
     earlier: tuple[Finding, ...] = ()  # what was found then, if a fix has been applied since
+    parts: tuple[Diagnosis, ...] = ()  # the answers that it joins, one for each target or package
 
     @property
     def ok(self) -> bool:
@@ -337,11 +359,16 @@ class Diagnosis(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        """OK only if something was checked, nothing was left out, and no warning says otherwise."""
-        if not self.ok:
-            errors = {finding.code for finding in self.findings if finding.severity == "error"}
-            return "cannot tell" if errors == {"not-recognised"} else "problem"
-        return "ok" if self.all_clear and not self.unchecked and not self.doubts else "cannot tell"
+        """An error is a check that failed, and a doubt one that is still open."""
+        errors = [finding for finding in self.findings if finding.severity == "error"]
+        own = ((unchecked if f.code == "not-recognised" else failed)(f.summary) for f in errors)
+        return verdict_of([*self.checks, *own, *(unchecked(f.summary) for f in self.doubts)])
+
+    def with_checks(self, *checks: Check) -> Diagnosis:
+        return self._replace(checks=(*self.checks, *checks))
+
+    def sentences(self, outcome: Outcome) -> list[str]:
+        return list(dict.fromkeys(c.sentence for c in self.checks if c.outcome == outcome))
 
     @property
     def doubts(self) -> list[Finding]:

@@ -1,17 +1,16 @@
 """`--try`, with a stand-in driver that can fail at any step."""
 
 import json
+import random
 import subprocess
 
 import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag import limits
-from ipy_cudadiag.api import trying
-from ipy_cudadiag.api.state import Answer
+from ipy_cudadiag.api import answers, trying
 from ipy_cudadiag.inside import gpu_test
 from ipy_cudadiag.knowledge import frameworks
-from ipy_cudadiag.model import Diagnosis, GpuUse
 
 from .support import native, wheels
 from .support.native import WINDOWS
@@ -81,11 +80,46 @@ def test_a_test_outranks_a_prediction(world, gpu):
 
 def test_a_package_that_is_neither_tested_nor_predicted_leaves_it_open(world, gpu):
     add_cupy(world, CUPY.format(512))
-    unknown = Diagnosis(
-        packages=(GpuUse("cupy-cuda12x 13.0.0", "not checked"), GpuUse("other 1", "not checked"))
-    )
-    found = trying.gpu_jobs(Answer(unknown)).diagnosis
-    assert found.ok and found.verdict == "cannot tell" and "other 1" in found.unchecked[0]
+    native.extension(world.package("other", "from . import _core"), "_core", gpu="packed")
+    world.record("other-cu12", "1", "other")
+    report = cd.env(try_gpu=True)
+    assert report.ok and report.verdict == "cannot tell" and outcomes(report) == ["works"] * 2
+    assert "no job to test other-cu12 1 with" in report.to_text().partition("\n")[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("other", ["absent", "broken"])
+def test_a_job_does_not_vouch_for_another_target(world, gpu, other):
+    add_cupy(world, CUPY.format(512))
+    native.extension(world.package("broken", "from . import _C"), "_C", [world.name("gone")])
+    found = {"absent": ["not-recognised", []], "broken": ["missing", [world.name("gone")]]}
+    assert world.cli_errors("check", "--try", "cupy", other) == [found[other]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(10))
+def test_random_targets_are_ok_together_only_if_each_is(world, gpu, seed):
+    """The expected verdict comes from how each target was made."""
+    chance = random.Random(seed)
+    result = chance.choice([512, 512, 512, 511])
+    add_cupy(world, CUPY.format(result))
+    verdicts = {"cupy": "ok" if result == 512 else "problem", "absent": "cannot tell"}
+    for name, verdict, source, options in [
+        ("sound", "ok", "", {}),
+        ("for_this_gpu", "ok", "", {"gpu": "80 80/8.0"}),
+        ("packed", "cannot tell", "", {"gpu": "packed"}),
+        ("by_name", "cannot tell", f"import ctypes; ctypes.CDLL({world.name('no')!r})", {}),
+        ("for_another_gpu", "problem", "", {"gpu": "90"}),
+        ("broken", "problem", "", {"needs": [world.name("gone")]}),
+    ]:
+        native.extension(world.package(name, f"from . import _C\n{source}"), "_C", **options)
+        world.record(f"{name}-cu12" if "gpu" in options else name, "1", name)
+        verdicts[name] = verdict
+    others = list(verdicts)[1:]
+    for names in [others[seed % 7 :][:1], chance.sample(others, 2), others[1:3]]:
+        targets = chance.sample(["cupy", *names], len(names) + 1)
+        worst = min(map(verdicts.get, targets), key=["problem", "cannot tell", "ok"].index)
+        assert trying.gpu_jobs(answers.of_targets(targets)).diagnosis.verdict == worst, targets
 
 
 def test_without_a_job_there_is_no_success(world, gpu):

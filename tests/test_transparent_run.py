@@ -170,3 +170,26 @@ def test_in_a_windows_console(world):
     job = native.write(world.root / "job.py", "import sys\n" + textwrap.dedent(script))
     start(world, [sys.executable, job], creationflags=subprocess.CREATE_NO_WINDOW).communicate()
     assert (world.root / "fine").read_text() == "[False, True]"
+
+
+@pytest.mark.windows
+@pytest.mark.slow
+def test_output_that_has_left_a_console_of_one_screen_is_no_ok(world):
+    script = """
+    import ctypes, json, msvcrt, os, subprocess, sys
+    screen = open("CONOUT$", "w+b", 0)
+    handle, size = ctypes.c_void_p(msvcrt.get_osfhandle(screen.fileno())), (ctypes.c_short * 11)()
+    ctypes.windll.kernel32.GetConsoleScreenBufferInfo(handle, size)
+    assert ctypes.windll.kernel32.SetConsoleScreenBufferSize(handle, size[0] | size[8] + 1 << 16)
+    run = [sys.executable, "-m", "ipy_cudadiag", "run", "--json", "-c"]
+    said, verdicts = "print('cudnn library and lib_dir must agree')", []
+    for code in ("print(1)", f"{said}; print('step\\\\n' * {size[8] + 1})", "print(1)", said):
+        screen.write(b"C:> cudadiag run\\r\\n")
+        verdicts.append(json.loads(subprocess.check_output([*run, code], stderr=screen))["verdict"])
+    open("verdicts", "w").write(", ".join(verdicts))
+    """
+    job = native.write(world.root / "job.py", textwrap.dedent(script))
+    done = start(world, [sys.executable, job], creationflags=subprocess.CREATE_NO_WINDOW)
+    said = done.communicate()
+    assert not done.returncode, said
+    assert (world.root / "verdicts").read_text() == "ok, cannot tell, ok, problem"

@@ -8,27 +8,29 @@ import struct
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.model import Aside, Diagnosis, Finding
+from ipy_cudadiag.model import Aside, Diagnosis, Finding, passed, unchecked
 
 from .support import native
 from .support.native import WINDOWS
 from .support.world import codes, errors
 
+LOADS = (passed("x loads."),)
+
 
 @pytest.mark.parametrize(
     ("diagnosis", "verdict", "ok"),
     [
-        (Diagnosis(all_clear="x loads."), "ok", True),
+        (Diagnosis(checks=LOADS), "ok", True),
         (Diagnosis(), "cannot tell", True),
-        (Diagnosis(all_clear="x loads.", unchecked=("y was not read.",)), "cannot tell", True),
+        (Diagnosis(checks=(*LOADS, unchecked("y was not read."))), "cannot tell", True),
         (
-            Diagnosis((Finding("driver-missing", "warning", "No."),), "x loads."),
+            Diagnosis((Finding("driver-missing", "warning", "No."),), LOADS),
             "cannot tell",
             True,
         ),
-        (Diagnosis((Aside("bad-variable", "warning", "Stale."),), "x loads."), "ok", True),
+        (Diagnosis((Aside("bad-variable", "warning", "Stale."),), LOADS), "ok", True),
         (Diagnosis((Finding("not-recognised", "error", "What?"),)), "cannot tell", False),
-        (Diagnosis((Finding("unexplained", "error", "It failed."),), "x loads."), "problem", False),
+        (Diagnosis((Finding("unexplained", "error", "It failed."),), LOADS), "problem", False),
     ],
 )
 def test_every_view_gives_the_same_verdict(diagnosis, verdict, ok):

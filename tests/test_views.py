@@ -81,7 +81,7 @@ def test_hostile_text_stays_text_in_every_view():
     report = cd.Report(
         Diagnosis(
             (finding,),
-            "",
+            (),
             (row(HOSTILE, 0, "missing"),),
             (search,),
             (),

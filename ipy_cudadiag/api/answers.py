@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from itertools import chain
-from typing import BinaryIO, Callable, Sequence
+from typing import BinaryIO, Callable, Iterator, Sequence
 
 from .. import limits
 from ..evidence import Evidence
 from ..machine import Machine
-from ..model import Diagnosis, Finding, Fix, step_fixes
+from ..model import Diagnosis, Finding, Fix, step_fixes, unchecked
 from ..rules import context, stack, variables
 from ..rules.engine import combine
 from . import machines
@@ -110,7 +110,7 @@ def of_evidence(evidence: Evidence, offered: set[tuple[str, ...]] | None = None)
             failure.outdate()
 
     more = f"Processes failed in over {len(others) + 1} ways. The rest were not diagnosed."
-    gap = [ask(lambda _: Diagnosis(notes=(more,)))] if unread else []
+    gap = [ask(lambda _: Diagnosis(checks=(unchecked(more),), notes=(more,)))] if unread else []
     return Failure(_together([*each, *gap]), outdate) if each else None
 
 
@@ -144,7 +144,7 @@ def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) ->
 
     machine = machines.like(evidence.process) if evidence.process else machines.here
     answer = Failure(ask(examine, machine, evidence), lambda: outdated.append(True))
-    return answer if answer.diagnosis.findings or answer.diagnosis.all_clear else None
+    return answer if answer.diagnosis.findings or answer.diagnosis.checks else None
 
 
 def _installed(machine: Machine) -> object:
@@ -195,13 +195,13 @@ def _cannot_tell(summary: str, cure: Fix) -> Answer:
     return ask(lambda _: Diagnosis((Finding("not-recognised", "error", summary, fixes=(cure,)),)))
 
 
-def _how_it_is_known(found: Diagnosis) -> tuple[str, ...]:
-    is_predicted = (
-        found.ok
-        and any(use.answer == "can use the GPU" for use in found.packages)
-        and not any(use.tested for use in found.packages)
-    )
-    return ("That is predicted from files. To test it on the GPU, add --try.",) * is_predicted
+def _how_it_is_known(found: Diagnosis) -> Iterator[str]:
+    answers = {use.answer for use in found.packages}
+    if module := next((check.module for check in found.checks if check.module), ""):
+        yield f"The import itself was not run. To test it, run: %cudadiag try import {module}"
+        yield f'In a terminal, that is: cudadiag try "import {module}"'
+    elif "can use the GPU" in answers and not any(use.tested for use in found.packages):
+        yield "That is predicted from files. To test it on the GPU, add --try."
 
 
 def ask(
@@ -228,10 +228,11 @@ def ask(
     skipped = tuple(f"{folder} did not answer, and was skipped." for folder in machine.disk.skipped)
     found = found._replace(
         findings=combine.each_once(found.findings, evidence.pasted),
-        notes=found.notes + skipped + _how_it_is_known(found),
+        notes=(*found.notes, *skipped, *(_how_it_is_known(found) if found.ok else ())),
         context=tuple(context.of(machine, found, evidence)),
-        unchecked=found.unchecked + (("Some folders could not be read.",) if skipped else ()),
     )
+    gaps = [*evidence.unread, *(["Some folders could not be read."] if skipped else [])]
+    found = found.with_checks(*map(unchecked, gaps))
     with suppress(limits.LimitError):  # the diagnosis has said so
         found = found._replace(stack=stack.of(machine, found))
     return Answer(found, lambda: ask(question, get_machine, evidence), evidence)

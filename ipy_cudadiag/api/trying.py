@@ -11,7 +11,7 @@ from ..evidence import Evidence
 from ..experiments import gpu, search, trial
 from ..experiments.trial import Say
 from ..machine import Machine
-from ..model import Diagnosis, FixError
+from ..model import Diagnosis, FixError, passed
 from . import answers, changes
 from .state import Answer
 
@@ -30,7 +30,7 @@ def statement(code: str, imported: list[str], say: Say) -> Answer:
     if is_empty:
         raise FixError("There is no statement to try.")
     found = answers.ask(lambda machine: search.diagnose(machine, code, imported, say)).diagnosis
-    cured = Diagnosis(all_clear="The fix that worked in a fresh process is applied.")
+    cured = Diagnosis(checks=(passed("The fix that worked in a fresh process is applied."),))
     tried: Answer = Answer(
         found, lambda: Answer(cured) if any(map(changes.is_applied, found.live_fixes)) else tried
     )

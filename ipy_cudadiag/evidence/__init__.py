@@ -109,6 +109,7 @@ class Evidence(NamedTuple):
     facts: TextFacts = TextFacts()
     process: Process | None = None  # that failed, if it is not this one
     others: tuple[Evidence, ...] = ()  # of the same command's other processes
+    unread: tuple[str, ...] = ()  # of code that ended well: why some output was not read
 
     @property
     def has_leads(self) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Sequence
 
 from ..machine import Machine
-from ..model import Diagnosis, Finding, Fix
+from ..model import Diagnosis, Finding, Fix, passed
 from ..words import listed, shortened
 from . import trial, variations
 from .trial import OwnModule, Say, Start, Trial
@@ -50,7 +50,7 @@ def _search(
         return _by_its_surroundings(machine, start, whole, as_given, say)
     works = f"Tested: {_quoted(whole)} works in a fresh process"
     if not imported:
-        return Diagnosis(all_clear=f"{works}.")
+        return Diagnosis(checks=(passed(f"{works}."),))
     cure = Fix("Restart the kernel, and run it before your other code.")
     summary = f"{works}, also after the same imports. So the cause lies in what else has run."
     return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))

@@ -39,6 +39,7 @@ class PackageLoads:
         self.folder = self.location if machine.disk.is_folder(self.location) else ""
         self.framework = frameworks.get(self.top)
         self._reached: dict[str, None] = {}
+        self._files: list[str] = []
         self.absent_modules: list[str] = []  # that it imports from itself, and that have no file
         self.imports: set[str] = set()  # the other top-level packages that it cannot do without
         self._source = "" if self.framework.entries else self._read_source()
@@ -61,6 +62,7 @@ class PackageLoads:
                 package = module if basename(path) == "__init__.py" else module[:-1]
                 text, imports, certain = sources.scan(path, tuple(package))
                 texts.append(text)
+                self._files.append(path)
                 if tuple(module) in always:
                     always.update(certain)
                 for imported in imports:
@@ -69,6 +71,12 @@ class PackageLoads:
                         pending.append(imported)
         self.imports = _top_levels(always) - {self.top}
         return "\n".join(filter(None, texts))
+
+    def python_files(self) -> list[str]:
+        """Those that its import runs. A framework's are read only now."""
+        if not self._files:
+            self._read_source()
+        return self._files
 
     def _is_package(self, site: str, module: list[str]) -> bool:
         return bool(module and self.machine.disk.find(site, *module, "__init__.py"))

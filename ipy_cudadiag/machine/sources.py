@@ -23,6 +23,20 @@ _CUES = (
     " torch",
 )
 _DOCSTRING = re.compile(r'"""[^"]*(?:"(?!"")[^"]*)*"""')
+# A block that the import may never run, or whose failure it survives.
+_GUARDED = re.compile(
+    r"(?m)^(?:try:|except|def |async |class |if .*(?i:checking|version|__name__|platform)).*\n"
+    r"(?:(?:[ \t)].*|el(?:se|if).*)?\n)*"
+)
+
+
+@per_file_state
+def needs(path: str, windows: bool) -> tuple[list[str], list[str]]:
+    """The libraries that a file may load by name, and the submodules that it must import."""
+    text = re.sub("#.*", "", _DOCSTRING.sub("", f"{read_text(path)}\n"))
+    name = r"[\w.+-]+\.dll" if windows else r"lib[\w.+-]+\.so[.\d]*"
+    libraries = re.findall(rf"""['"]({name})['"]""", text) if LOADS.search(text) else []
+    return libraries, re.findall(r"(?m)^ {0,4}(?:from|import) (\w+\.\w+)", _GUARDED.sub("", text))
 
 
 @per_file_state

@@ -81,7 +81,7 @@ def added_to(machine: Machine, found: Diagnosis, evidence: Evidence) -> Diagnosi
     package = next((name for name in evidence.importing if name in states), "")
     needs = _needs(machine, package) if package else frozenset()
     changes = differences(machine, states[package], needs) if package else []
-    if not changes or (found.ok and found.all_clear):
+    if not changes or (found.ok and found.checks):
         return found
     said = f"Since {package} last imported well, {listed(changes, 4)}."
     back = list(_way_back(machine, states[package], needs))

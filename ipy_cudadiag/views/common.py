@@ -37,13 +37,13 @@ def headline(diagnosis: Diagnosis) -> tuple[str, str] | None:
     """The verdict's label and its sentence. None if the first finding is the verdict."""
     if not diagnosis.ok:
         return None
+    sure, parts = " ".join(diagnosis.sentences("passed")), diagnosis.sentences("unchecked")
     if diagnosis.verdict == "ok":
-        return "OK", diagnosis.all_clear
-    parts = list(diagnosis.unchecked)
+        return "OK", sure
     if doubts := diagnosis.doubts:
         which = "warnings" if doubts[1:] else "warning"
         parts.append(f"Your code may still fail; see the {which} below.")
-    parts += [f"This much is sure: {diagnosis.all_clear}"] if diagnosis.all_clear else []
+    parts += [f"This much is sure: {sure}"] if sure else []
     return "Cannot tell", " ".join(parts) or "Nothing could be checked."
 
 
@@ -120,6 +120,7 @@ def libraries(count: int, kind: str = "") -> str:
 def folded(diagnosis: Diagnosis) -> str:
     """Says how many rows are not shown; "" if none."""
     rows = [row for row in diagnosis.libraries if row.healthy]
-    if any(row.status not in HEALTHY for row in rows):
+    may_be_to_blame = rows and any(row.status == "failed" for row in diagnosis.libraries)
+    if may_be_to_blame or any(row.status not in HEALTHY for row in rows):
         return libraries(len(rows), "other ")
     return f"{libraries(len(rows))} that {'load' if rows[1:] else 'loads'}" if rows else ""

@@ -15,6 +15,11 @@ from ..inside.patching import patch
 from . import taps
 from .output import Output
 
+_UNREAD = (
+    "Part of the output was not read for failed loads, because it was too long or had scrolled "
+    "out of the window. To have all of it read, save it in a file and run: cudadiag explain FILE"
+)
+
 
 class Capture(ExitStack):
     """Read `pieces()` after it has closed."""
@@ -26,6 +31,10 @@ class Capture(ExitStack):
     def pieces(self) -> Iterator[str]:
         for output in self._outputs:
             yield from output.pieces()
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        return (_UNREAD,) if any(output.has_gap for output in self._outputs) else ()
 
     def _new_output(self) -> Output:
         self._outputs.append(Output())
@@ -54,9 +63,10 @@ class Capture(ExitStack):
         """What the programs print that this process starts."""
         flush_all()
         for descriptors in taps.by_destination():
-            hear, first = self._new_output().add, descriptors[0]
-            if not taps.on_console(self, first, hear) and not taps.on_file(self, first, hear):
-                taps.through_relay(self, descriptors, hear)
+            output, first = self._new_output(), descriptors[0]
+            on_console = taps.on_console(self, first, output, output.add)
+            if not on_console and not taps.on_file(self, first, output):
+                taps.through_relay(self, descriptors, output.add)
 
     def of_native_code(self, last_output: Sequence[str] = ()) -> None:
         """It also shows the output, where the notebook would not. `last_output`: a file for each
@@ -68,7 +78,7 @@ class Capture(ExitStack):
         for descriptors in groups:
             output, first = self._new_output(), descriptors[0]
             hear = self.enter_context(_Echo(output, first)).add if _is_blind(first) else output.add
-            if not taps.on_console(self, first, hear):
+            if not taps.on_console(self, first, output, hear):
                 taps.through_relay(self, descriptors, hear, "".join(last_output[first - 1 : first]))
         self.callback(flush_all)
 

@@ -40,7 +40,8 @@ class CodeWatch(Capture):
         is_real = error and not isinstance(error, UsageError)  # which only quotes what was typed
         raised = exceptions.read(error) if error and is_real else Evidence()
         tried = watched.failed_loads(self.events, sys.path)
-        return watched.combined(raised, tried, text.read_pieces(self.pieces()))
+        found = watched.combined(raised, tried, text.read_pieces(self.pieces()))
+        return found._replace(unread=() if error else self.unread)
 
 
 def _remove(file: str) -> None:

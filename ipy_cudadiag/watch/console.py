@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import sys
 from ctypes import byref, c_short, c_ulong, c_void_p
 
@@ -40,11 +41,14 @@ def rows(descriptor: int) -> list[str] | None:
     return found
 
 
-def since(before: list[str], descriptor: int) -> str:
-    """The text that has come below `before`, part of which may have scrolled away."""
+def since(before: list[str], descriptor: int) -> tuple[str, bool]:
+    """The text that has come below `before`, and whether some may have left the buffer. In
+    Windows Terminal and VS Code, the buffer is only one screen."""
     old, now = before[:-1], rows(descriptor) or []
     kept = next(
         count for count in range(len(old), -1, -1) if old[len(old) - count :] == now[:count]
     )
+    has_not_scrolled = kept == len(old) and len(now) < os.get_terminal_size(descriptor).lines
     # A row that is filled to its end, or but for one space, goes on in the next.
-    return "".join(row.rstrip() + "\n" if row.endswith("  ") else row for row in now[kept:])
+    text = "".join(row.rstrip() + "\n" if row.endswith("  ") else row for row in now[kept:])
+    return text, not (has_not_scrolled or any(map(str.strip, now[:kept])))

@@ -18,7 +18,7 @@ class Output:
         self._start = bytearray()
         self._end: deque[bytes] = deque()
         self._end_size = 0
-        self._has_gap = False
+        self.has_gap = False
 
     def add(self, data: bytes) -> None:
         if not self.is_open:
@@ -30,10 +30,10 @@ class Output:
         self._end_size += len(data)
         while self._end_size - len(self._end[0]) > limits.KEPT_OUTPUT_BYTES:
             self._end_size -= len(self._end.popleft())
-            self._has_gap = True
+            self.has_gap = True
 
     def pieces(self) -> Iterator[str]:
         start, end = bytes(self._start), b"".join(self._end)
-        if self._has_gap:  # half a line would name the wrong file
+        if self.has_gap:  # half a line would name the wrong file
             start, end = start[: start.rfind(b"\n") + 1], end[end.find(b"\n") + 1 :]
         return decoding.chunks(io.BytesIO(start + end))

@@ -12,6 +12,7 @@ from typing import Callable, Sequence
 
 from .. import limits
 from ..inside import helpers, relay
+from .output import Output
 
 Listener = Callable[[bytes], None]
 _END_SECONDS = 0.2  # the relay ends at once, unless a process outlives the watching
@@ -36,20 +37,22 @@ def _are_one() -> bool:
     return os.path.sameopenfile(1, 2)
 
 
-def on_console(undo: ExitStack, descriptor: int, listener: Listener) -> bool:
+def on_console(undo: ExitStack, descriptor: int, output: Output, listener: Listener) -> bool:
     """Nothing can stand in for a Windows console, so its screen is read afterwards."""
     if sys.platform == "win32":
         from . import console
 
+        def read(before: list[str]) -> None:
+            text, output.has_gap = console.since(before, descriptor)
+            listener(text.encode(errors="replace"))
+
         if (before := console.rows(descriptor)) is not None:
-            undo.callback(
-                lambda: listener(console.since(before, descriptor).encode(errors="replace"))
-            )
+            undo.callback(read, before)
             return True
     return False
 
 
-def on_file(undo: ExitStack, descriptor: int, listener: Listener) -> bool:
+def on_file(undo: ExitStack, descriptor: int, output: Output) -> bool:
     """A program may sync or seek its log file, so that is read afterwards."""
     path, info = f"/proc/self/fd/{descriptor}", os.fstat(descriptor)
     if sys.platform == "win32" or not stat.S_ISREG(info.st_mode) or not os.access(path, os.R_OK):
@@ -59,10 +62,11 @@ def on_file(undo: ExitStack, descriptor: int, listener: Listener) -> bool:
         size, most = os.fstat(descriptor).st_size, limits.KEPT_OUTPUT_BYTES
         with suppress(OSError), open(path, "rb") as file:
             file.seek(info.st_size if info.st_size <= size else 0)
-            listener(file.read(most))
+            output.add(file.read(most))
+            output.has_gap = file.tell() < size - 2 * most
             file.seek(max(file.tell(), size - 2 * most))
-            listener(file.read(most))
-            listener(file.read(most))
+            output.add(file.read(most))
+            output.add(file.read(most))
 
     undo.callback(read)
     return True

@@ -68,6 +68,9 @@ BIG = {
         "opencv-contrib": (None, ["--no-deps", "opencv-contrib-python-headless==4.11.0.86"]),
         "faiss-gpu": (HOST, ["--no-deps", "faiss-gpu-cu12==1.14.1.post1", "packaging"]),
         "torchcodec": (HOST, ["--no-deps", "torchcodec==0.7.0"]),
+        "openslide": (HOST, ["--no-deps", "openslide-python==1.4.7"]),
+        "bitsandbytes": (HOST, ["--no-deps", "bitsandbytes==0.45.0"]),
+        "triton": (HOST, ["--no-deps", "triton==3.2.0"]),  # that of torch 2.6
         "gpu-builds": (HOST, ["--no-deps", "xgboost==3.2.0", "ctranslate2==4.9.4"]),
     },
 }

@@ -6,10 +6,10 @@ import os
 import sys
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Iterable, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Iterator, NamedTuple, Sequence
 
 from ... import config
-from ...model import Diagnosis, FixError, StepFix
+from ...model import Check, Diagnosis, FixError, StepFix, passed, unchecked
 from ...views.common import plain
 from ...watch import foreground
 from ...watch.capture import Capture
@@ -134,24 +134,36 @@ def _attempt(command: Sequence[str], quiet: bool) -> _Attempt:
     if status and (stopped_by or status == _BROKEN_PIPE):
         raise Stopped(-stopped_by if stopped_by and status < 0 else status)
     prefixes = {noted.state["prefix"] for noted in watched.processes}
-    return _Attempt(_judged(watched, status, capture.pieces()), status, prefixes)
+    return _Attempt(_judged(watched, status, capture), status, prefixes)
 
 
-def _judged(watched: WatchedCommand, status: int, printed: Iterable[str]) -> Diagnosis:
+def _judged(watched: WatchedCommand, status: int, capture: Capture) -> Diagnosis:
     from ...api import answers
 
-    answer = answers.of_evidence(watched.evidence(status, printed))
+    answer = answers.of_evidence(watched.evidence(status, capture.pieces()))
     found = answer.diagnosis if answer and not (status and answer.diagnosis.ok) else None
     if not status and (not found or found.verdict == "ok"):
         found = _kept_from_the_gpu(watched.processes) or found
-    found = found or _without_a_cause(status, bool(watched.processes))
-    if any(noted.is_cut_short for noted in watched.processes):
-        gap = (
+    gaps = tuple(_gaps(watched.processes, capture))
+    if status and not found:
+        said = (
+            f"The code failed (exit code {status}), and no native library was seen to be the cause."
+        )
+        return answers.not_recognised(" ".join([said, *capture.unread])).diagnosis
+    ran = passed("The code ran." if gaps else "The code ran, and no load failed.")
+    return (found or answers.ask(lambda _: Diagnosis(checks=(ran,))).diagnosis).with_checks(*gaps)
+
+
+def _gaps(processes: Sequence[ProcessNotes], capture: Capture) -> Iterator[Check]:
+    """The loads and the streams that were not seen in full."""
+    if not processes:
+        yield unchecked("No Python in the command could be watched, so only its output was read.")
+    if any(noted.is_cut_short for noted in processes):
+        yield unchecked(
             "Some of its loads could not be noted, because the disk is full or they were too "
             "many, so they were not checked."
         )
-        found = found._replace(unchecked=(*found.unchecked, gap))
-    return found
+    yield from map(unchecked, capture.unread)
 
 
 def _kept_from_the_gpu(processes: Sequence[ProcessNotes]) -> Diagnosis | None:
@@ -160,20 +172,3 @@ def _kept_from_the_gpu(processes: Sequence[ProcessNotes]) -> Diagnosis | None:
 
     unlike = {(p.state["prefix"], frozenset(p.state["modules"])): p for p in processes}
     return next(filter(None, (imported.diagnose(p.process()) for p in unlike.values())), None)
-
-
-def _without_a_cause(status: int, was_watched: bool) -> Diagnosis:
-    from ...api import answers
-
-    if status:
-        summary = (
-            f"The code failed (exit code {status}), and no native library was seen to be the cause."
-        )
-        return answers.not_recognised(summary).diagnosis
-    gap = "The command ran, but no Python in it could be watched. Its output shows no failed load."
-    found = (
-        Diagnosis(all_clear="The code ran, and no load failed.")
-        if was_watched
-        else Diagnosis(unchecked=(gap,))
-    )
-    return answers.ask(lambda _: found).diagnosis

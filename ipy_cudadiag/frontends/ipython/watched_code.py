@@ -89,10 +89,10 @@ class WatchedCode:
                 if error and not self._fixed.applied[0].restart:
                     return True
                 answer = None
-            self._show(answer, error is not None)
+            self._show(answer, error is not None, watch.unread)
         return False
 
-    def _show(self, answer: Answer | None, failed: bool) -> None:
+    def _show(self, answer: Answer | None, failed: bool, unread: tuple[str, ...]) -> None:
         session, report = self._session, self._fixed
         if answer and report:
             report.answer = answer
@@ -104,7 +104,7 @@ class WatchedCode:
             session.claim_cell()
             session.show_failure(report)
         elif not failed and not self._source.startswith("%%"):
-            print("cudadiag: no load failed.")
+            print(f"cudadiag: Cannot tell. {unread[0]}" if unread else "cudadiag: no load failed.")
 
     def _apply(self, answer: Answer) -> bool:
         fix = answer.diagnosis.recommended if self._may_fix and not answer.diagnosis.ok else None

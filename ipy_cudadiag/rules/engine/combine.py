@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterable, Sequence, TypeVar
 
-from ...model import CODES, SEVERITIES, Aside, Code, Diagnosis, Finding, milder
+from ...model import CODES, SEVERITIES, Aside, Code, Diagnosis, Finding, milder, unchecked
 
 _Item = TypeVar("_Item")
 
@@ -13,26 +13,25 @@ _Item = TypeVar("_Item")
 def merge(parts: Sequence[Diagnosis], *extra: Finding) -> Diagnosis:
     return Diagnosis(
         (*(finding for part in parts for finding in part.findings), *extra),
-        next((part.all_clear for part in parts if part.all_clear), ""),
+        _joined(part.checks for part in parts),
         tuple(row for part in parts for row in part.libraries),
         _joined(part.searches for part in parts),
         tuple(item for part in parts for item in part.inventory),
         _joined(part.notes for part in parts),
         stack=next((part.stack for part in parts if part.stack), ()),
         packages=_joined(part.packages for part in parts),
-        unchecked=_joined(part.unchecked for part in parts),
     )
 
 
 def side_by_side(parts: Sequence[Diagnosis]) -> Diagnosis:
     """The whole answers to several questions, as one. It is OK only if each of them is."""
-    found = merge(parts)
-    clear = _joined([part.all_clear] for part in parts if part.verdict == "ok")
-    is_ok = all(part.verdict == "ok" for part in parts)
+    nothing = unchecked("One part of the question could not be checked.")
+    found = merge([p if p.checks or not p.ok else p.with_checks(nothing) for p in parts])
+    sound = _joined(part.sentences("passed") for part in parts if part.verdict == "ok")
     return found._replace(
         findings=each_once(found.findings, by_cure=False),
-        all_clear=" ".join(clear) if is_ok else "",
-        notes=found.notes if is_ok else (*clear, *found.notes),
+        notes=found.notes if found.ok else (*sound, *found.notes),
+        parts=tuple(parts),
         context=tuple(dict(item for part in parts[::-1] for item in part.context).items()),
     )
 

@@ -12,7 +12,7 @@ from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
-from ...model import Diagnosis, Finding
+from ...model import Check, Diagnosis, Finding, passed
 from ...solver import locate
 from .. import retry
 from ..loads import analysis
@@ -62,7 +62,7 @@ def _examine(machine: Machine, failed: list[LoadRequest], evidence: Evidence) ->
         requests,
         retry.after(evidence, any(request.policy.final for request in failed)),
     )
-    found = found._replace(all_clear=_all_clear(failed, evidence))
+    found = found.with_checks(_if_sound(failed, evidence))
     if evidence.pasted and not evidence.since_fixed:
         found = found._replace(findings=tuple(f for f in found.findings if f.code != "unexplained"))
         if found.ok or not (evidence.paths or _is_in_use_here(requests, found)):
@@ -90,10 +90,10 @@ def _process_at_the_time(
     return process
 
 
-def _all_clear(failed: list[LoadRequest], evidence: Evidence) -> str:
+def _if_sound(failed: list[LoadRequest], evidence: Evidence) -> Check:
     if not evidence.since_fixed and all(request.policy.swallowed for request in failed):
-        return "The code coped with the loads that failed, and they look optional."
-    return f"Nothing now stops {basename(failed[0].name)} from loading."
+        return passed("The code coped with the loads that failed, and they look optional.")
+    return passed(f"Nothing now stops {basename(failed[0].name)} from loading.")
 
 
 def _driver_warnings(machine: Machine, packages: Sequence[str]) -> Iterator[Finding]:

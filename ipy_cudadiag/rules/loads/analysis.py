@@ -42,9 +42,10 @@ def diagnose(
     """`process` is the machine's own, or that with what a package will do first."""
     analysis = _Analysis(solve(machine, process, requests), retry)
     findings = tuple(analysis.findings())
+    rows = table.rows(analysis.repair, analysis.kinds, analysis.row_fix, analysis.details)
     return Diagnosis(
         findings,
-        libraries=table.rows(analysis.repair, analysis.kinds, analysis.row_fix, analysis.details),
+        libraries=table.with_failures(rows, analysis.failed),
         searches=table.searches(analysis.repair, analysis.kinds),
     )
 
@@ -57,6 +58,7 @@ class _Analysis:
         self._machine = self.repair.machine
         self._faults = Faults(self.repair)
         self.kinds = self._faults.kinds
+        self.failed = {load.root.name for load, _ in self._faults.unexplained}
         self._buttons_left = _ROW_BUTTONS if solutions[0].is_enough else 0
 
     def row_fix(self, node: Node) -> StepFix | None:

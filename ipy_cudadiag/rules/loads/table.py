@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Callable, Iterable, Mapping, Sequence
+from typing import Callable, Container, Iterable, Mapping, Sequence
 
 from ... import binaries
 from ...disk import basename
 from ...knowledge import nvidia
 from ...loaders.walk import Match, Node
 from ...machine import Machine
-from ...model import Copy, Library, RowDetails, Search, Status, StepFix
+from ...model import HEALTHY, Copy, Library, RowDetails, Search, Status, StepFix
 from ...solver.chain import ancestors
 from ...solver.faults import affected
 from ...solver.repair import Repair
@@ -56,6 +56,12 @@ def rows(
         )
         stack += [(child, depth + 1) for child in reversed(children.get(node, []))]
     return tuple(table)
+
+
+def with_failures(table: Sequence[Library], names: Container[str]) -> tuple[Library, ...]:
+    """`names` are the libraries whose real load has failed. That outranks their sound files."""
+    failed = [row for row in table if row.name in names and row.status in HEALTHY]
+    return tuple(r._replace(status="failed", healthy=False) if r in failed else r for r in table)
 
 
 def _other_version(machine: Machine, name: str) -> Copy | None:

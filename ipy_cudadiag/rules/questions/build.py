@@ -7,7 +7,7 @@ from typing import Iterator
 from ... import runner
 from ...machine import Machine, cudnn, toolchain
 from ...machine.builds import Build
-from ...model import Diagnosis, Finding, Item
+from ...model import Diagnosis, Finding, Item, passed
 from ...words import shortened
 from .. import variables
 from ..causes.compiling import compiler, headers, old_driver, other_cuda, toolkit
@@ -43,8 +43,8 @@ def diagnose(
         _item("cudnn", "cuDNN library", library),
         *_torch_item(machine.torch),
     )
-    all_clear = "The toolchain looks ready to compile CUDA code."
-    found = Diagnosis(tuple(findings), all_clear, inventory=inventory)
+    ready = passed("The toolchain looks ready to compile CUDA code.")
+    found = Diagnosis(tuple(findings), (ready,), inventory=inventory)
     if try_compile and chosen.nvcc:
         return _with_trial(found, toolchain.try_compile(machine, chosen.nvcc, host_compiler))
     return found
@@ -93,6 +93,5 @@ def _with_trial(found: Diagnosis, result: runner.Result) -> Diagnosis:
         evidence = (f"nvcc: {shortened(result.output, 800)}",)
         found = merge([found], Finding("unexplained", "error", summary, evidence=evidence))
     trial = Item("test", "test compile", detail="failed" if failed else "succeeded")
-    return found._replace(
-        all_clear="A test file compiled with this toolchain.", inventory=(*found.inventory, trial)
-    )
+    checks = () if failed else (passed("A test file compiled with this toolchain."),)
+    return found._replace(checks=checks, inventory=(*found.inventory, trial))

@@ -9,13 +9,13 @@ import sys
 from ... import binaries
 from ...binaries import gpu_code
 from ...disk import basename, os_path
-from ...knowledge import nvidia
+from ...knowledge import frameworks, nvidia
 from ...loaders.process import Process
 from ...loaders.request import LoadRequest
 from ...machine import Machine
 from ...machine.package_loads import PackageLoads
 from ...machine.packages import NATIVE, Distribution
-from ...model import Diagnosis, Finding, Fix
+from ...model import Diagnosis, Finding, Fix, passed, unchecked
 from ..engine.combine import merge
 from ..loads import analysis
 
@@ -30,7 +30,7 @@ def diagnose(machine: Machine, target: str) -> Diagnosis:
     if re.fullmatch(r"\w+(\.\w+)*", target) and machine.packages.locate(target):
         return _package(machine, target)
     if target in sys.builtin_module_names:
-        return Diagnosis(all_clear=f"{target} is built into Python, and loads no library.")
+        return Diagnosis(checks=(passed(f"{target} is built into Python, and loads no library."),))
     if distribution := machine.packages.get(target):
         return _distribution(machine, distribution)
     if machine.windows and nvidia.identify(f"{target}.dll"):
@@ -66,16 +66,16 @@ def _distribution(machine: Machine, distribution: Distribution) -> Diagnosis:
     if lost := overwritten.emptied(machine, distribution):
         return Diagnosis((lost,))
     tops = machine.packages.import_names(distribution)
-    if record.natives and ("nvidia" in tops or not tops):  # libraries, and nothing to import
-        requests = [LoadRequest.of(path) for path in record.natives if machine.is_native(path)]
-        found = analysis.diagnose(machine, machine.process, requests)
-        all_clear = f"The libraries of {distribution.name} will load by their full paths."
-        return found._replace(all_clear=all_clear)
-    parts = [_package(machine, top) for top in tops if machine.packages.locate(top)]
+    natives = list(filter(machine.is_native, record.natives))
+    if natives and ("nvidia" in tops or not tops):  # libraries, and nothing to import
+        found = analysis.diagnose(machine, machine.process, list(map(LoadRequest.of, natives)))
+        loads = f"The libraries of {distribution.name} will load by their full paths."
+        return found.with_checks(passed(loads))
+    each = {top: _package(machine, top) for top in tops if machine.packages.locate(top)}
     # Its pure-Python packages leave nothing open, if it has a native one to judge it by.
-    parts = [part for part in parts if part.all_clear or part.findings] or parts[:1]
+    parts = [p for top, p in each.items() if p.findings or PackageLoads(machine, top).natives]
     nothing = f"No package of {distribution.name} that this Python could import was found."
-    return merge(parts) if parts else Diagnosis(unchecked=(nothing,))
+    return merge(parts or list(each.values())[:1] or [Diagnosis(checks=(unchecked(nothing),))])
 
 
 def _as_its_package_loads_it(
@@ -98,7 +98,7 @@ def _as_its_package_loads_it(
 def _library(machine: Machine, name: str) -> Diagnosis:
     process, requests, notes = _as_its_package_loads_it(machine, name)
     found = analysis.diagnose(machine, process, requests)
-    found = found._replace(all_clear=f"{basename(name)} will load.", notes=notes)
+    found = found._replace(notes=notes).with_checks(passed(f"{basename(name)} will load."))
     return _on_this_gpu(machine, name, found) if found.libraries else found
 
 
@@ -122,4 +122,7 @@ def _on_this_gpu(machine: Machine, name: str, found: Diagnosis) -> Diagnosis:
 def _package(machine: Machine, name: str) -> Diagnosis:
     from . import whole_package
 
-    return whole_package.diagnose(machine, name)
+    found = whole_package.diagnose(machine, name)
+    if name in machine.process.modules or frameworks.get(name).job:
+        return found
+    return found._replace(checks=tuple(check._replace(module=name) for check in found.checks))

@@ -15,7 +15,7 @@ from ...model import Code, Diagnosis, Finding, Fix
 from ...words import shortened
 from ..causes import driver
 from ..engine.combine import as_cause
-from ..loads import analysis
+from ..loads import analysis, table
 
 # A library that misses a part aborts or exits. These endings are of another kind.
 _NOT_BY_CHOICE = ("segmentation", "access violation", "illegal", "bus error", "stack", "killed")
@@ -47,7 +47,8 @@ def diagnose(machine: Machine, death: Death) -> Diagnosis | None:
             f"{died} in the start-up code of {basename(loading)} or of a library that it needs."
         )
         finding = Finding("init-failed", "error", summary, libraries=[basename(loading)])
-        return found._replace(findings=(finding,))
+        rows = table.with_failures(found.libraries, finding.libraries)
+        return found._replace(findings=(finding,), libraries=rows)
     return _unexplained(machine, death, died)
 
 

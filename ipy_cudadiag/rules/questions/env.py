@@ -11,7 +11,7 @@ from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.installs import Toolkit
 from ...machine.packages import Distribution
-from ...model import Diagnosis, GpuUse, Item
+from ...model import Check, Diagnosis, Finding, GpuUse, Item, passed, unchecked
 from ...words import dotted, listed
 from .. import stack, terminal, variables
 from ..causes import driver
@@ -29,50 +29,61 @@ def diagnose(machine: Machine) -> Diagnosis:
     builds = [
         b for b in machine.builds.installed() if b.gpu or b.framework.support != "cpu-is-usual"
     ]
-    checks = [whole_package.diagnose(machine, build.module) for build in builds]
-    checks = [whole_package.without_moot(machine, found) for found in checks]
-    findings = [f for found in checks for f in found.findings if f.severity != "note"]
-    wheels = _nvidia_wheels(machine)
-    natives = [path for wheel in wheels for path in machine.packages.record(wheel).natives]
-    findings += overwritten.conflicts(machine, natives, "error")
-    findings += overwritten.incomplete(machine, wheels, "warning")
-    if machine.driver.path or not machine.lacks_a_gpu:
-        findings += driver.findings(machine, "CUDA", "", "warning")
-    findings += [*variables.findings(machine), *terminal.findings(machine)]
-    uses = tuple(use for found in checks for use in found.packages)
+    each = [whole_package.diagnose(machine, build.module) for build in builds]
+    each = [whole_package.without_moot(machine, found) for found in each]
+    findings = [f for found in each for f in found.findings if f.severity != "note"]
+    uses, wheels = tuple(found.packages[0] for found in each), _nvidia_wheels(machine)
+    extras = dict(_brought_along(machine, builds, uses))
     return Diagnosis(
-        tuple(findings),
-        _all_clear(machine, uses),
+        (*findings, *_of_the_machine(machine, wheels)),
+        tuple(_checks(machine, [use for use in uses if use not in extras])),
         inventory=(*_inventory(machine, wheels), *map(_framework, builds, uses)),
-        unchecked=_unchecked(machine, uses),
+        notes=tuple(extras.values()),
         packages=uses,
         stack=stack.as_it_is(machine, machine.builds.installed()),
+        parts=tuple(found for found, use in zip(each, uses) if use not in extras or found.doubts),
     )
 
 
-def _all_clear(machine: Machine, uses: Sequence[GpuUse]) -> str:
-    if machine.lacks_a_gpu:
-        if machine.graphics is None:
-            return "No NVIDIA GPU was found, so everything runs on the CPU."
-        others = f" (it has {no_driver.other_graphics(machine)})" if machine.graphics else ""
-        return f"This machine has no NVIDIA GPU{others}, so everything runs on the CPU."
+def _of_the_machine(machine: Machine, wheels: Sequence[Distribution]) -> Iterator[Finding]:
+    natives = [path for wheel in wheels for path in machine.packages.record(wheel).natives]
+    yield from overwritten.conflicts(machine, natives, "error")
+    yield from overwritten.incomplete(machine, wheels, "warning")
+    if machine.driver.path or not machine.lacks_a_gpu:
+        yield from driver.findings(machine, "CUDA", "", "warning")
+    yield from (*variables.findings(machine), *terminal.findings(machine))
+
+
+def _brought_along(
+    machine: Machine, builds: Sequence[Build], uses: Sequence[GpuUse]
+) -> Iterator[tuple[GpuUse, str]]:
+    """A note for each helper that could not be checked, and that a working package requires."""
+    able = [b.distribution for b, use in zip(builds, uses) if use.answer == "can use the GPU"]
+    for build, use in zip(builds, uses):
+        if use.answer == "not checked" and not build.framework.job:
+            for user in (d for d in able if d and machine.packages.requirement(d, build.name)):
+                yield use, f"{build.title} came with {user.title}, and could not be checked."
+
+
+def _checks(machine: Machine, uses: Sequence[GpuUse]) -> Iterator[Check]:
     gpus = listed(gpu.name for gpu in machine.driver.gpus)
-    if able := listed(use.package for use in uses if use.answer == "can use the GPU"):
-        return f"{able} can use the GPU, {gpus}."
-    return f"The driver works, and sees the GPU, {gpus}." if gpus else ""
+    if machine.lacks_a_gpu:
+        others = f" (it has {no_driver.other_graphics(machine)})" if machine.graphics else ""
+        lacks = f"This machine has no NVIDIA GPU{others}"
+        said = "No NVIDIA GPU was found" if machine.graphics is None else lacks
+        yield passed(f"{said}, so everything runs on the CPU.")
+    elif able := _named(uses, "can use the GPU"):
+        yield passed(f"{able} can use the GPU, {gpus}.")
+    elif gpus:
+        yield passed(f"The driver works, and sees the GPU, {gpus}.")
+    if (open_ones := _named(uses, "not checked")) and (machine.graphics or not machine.lacks_a_gpu):
+        yield unchecked(f"Whether {open_ones} can use the GPU could not be settled.")
+    elif gpus and not uses:
+        yield unchecked("No package that uses a GPU was found in this Python.")
 
 
-def _unchecked(machine: Machine, uses: Sequence[GpuUse]) -> tuple[str, ...]:
-    open_ones = listed(use.package for use in uses if use.answer == "not checked")
-    if machine.lacks_a_gpu and not machine.graphics:
-        return ()
-    if open_ones:
-        return (f"Whether {open_ones} can use the GPU could not be settled.",)
-    return (
-        ("No package that uses a GPU was found in this Python.",)
-        if machine.driver.gpus and not uses
-        else ()
-    )
+def _named(uses: Sequence[GpuUse], answer: str) -> str:
+    return listed(use.package for use in uses if use.answer == answer)
 
 
 def _inventory(machine: Machine, wheels: Sequence[Distribution]) -> Iterator[Item]:

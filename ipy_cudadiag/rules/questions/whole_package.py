@@ -9,7 +9,7 @@ from ...knowledge import nvidia
 from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
-from ...model import CODES, Code, Diagnosis, Finding, GpuUse, Severity, milder
+from ...model import CODES, Code, Diagnosis, Finding, GpuUse, Severity, milder, passed, unchecked
 from ...words import listed
 from ..causes import driver
 from ..causes.driver import unsupported_gpu
@@ -59,7 +59,7 @@ def diagnose(
     if "package-conflict" not in shown:
         found = _with_package_faults(found, _inspected(loads, needs_gpu, _OTHERS), shown)
     if retry is None:
-        found = _with_unmet_requirements(found, loads)
+        found = _with_unmet_requirements(found, loads).with_checks(*unmet_requirement.gaps(loads))
     if "driver-missing" not in shown:
         found = merge([found], *_of_the_driver(machine, loads.top, found, needs_gpu))
     return _answered(machine, loads.top, _without_side_effects(found))
@@ -112,9 +112,9 @@ def _loads_of(loads: PackageLoads, retry: Retry) -> Diagnosis:
         theirs = PackageLoads(machine, basename(folder)).requests()
         requests += [request.made_by(loads.top) for request in theirs if not request.policy.later]
     if not requests:
-        return Diagnosis(unchecked=(_why_no_loads(loads),))
+        return Diagnosis(checks=(unchecked(_why_no_loads(loads)),))
     found = analysis.diagnose(machine, loads.prepare(machine.process, requests), requests, retry)
-    return found._replace(all_clear=f"The native libraries of {loads.name} will load.")
+    return found.with_checks(passed(f"The native libraries of {loads.name} will load."))
 
 
 def _why_no_loads(loads: PackageLoads) -> str:
@@ -147,24 +147,21 @@ def _answered(machine: Machine, module: str, found: Diagnosis) -> Diagnosis:
     if not build:
         return found
     if build.gpu:
-        gaps = tuple(unsupported_gpu.gaps(machine, build))
-        found = found._replace(
-            unchecked=gaps, all_clear=found.all_clear or f"{build.title} is a CUDA build."
-        )
+        found = found.with_checks(*map(unchecked, unsupported_gpu.gaps(machine, build)))
     elif build.other_way and not (machine.lacks_a_gpu and build.other_way == "OpenCL"):
         gap = (
             f"{build.title} has no CUDA. Whether it reaches a GPU through {build.other_way} was "
             "not checked."
         )
-        found = found._replace(unchecked=(gap,))
+        found = found.with_checks(unchecked(gap))
     use = _gpu_use(build, found)
     if use.answer == "can use the GPU":
         names = listed(gpu.name for gpu in machine.driver.gpus)
-        all_clear = (
+        all_of_them = passed(
             f"{build.title} can use the GPU, {names}: its libraries will load, and it suits the "
             "driver and that GPU."
         )
-        found = found._replace(all_clear=all_clear)
+        found = found._replace(checks=(all_of_them,))
     return found._replace(packages=(use,))
 
 
@@ -177,5 +174,5 @@ def _gpu_use(build: Build, found: Diagnosis) -> GpuUse:
         return GpuUse(build.title, "cannot use the GPU", gravest.summary)
     if build.gpu and found.verdict == "ok":
         return GpuUse(build.title, "can use the GPU")
-    reasons = [*(doubt.summary for doubt in found.doubts), *found.unchecked]
+    reasons = [*(doubt.summary for doubt in found.doubts), *found.sentences("unchecked")]
     return GpuUse(build.title, "not checked", next(iter(reasons), "It has no GPU code of its own."))

@@ -176,7 +176,10 @@ def gaps(machine: Machine, build: Build) -> Iterator[str]:
     if not build.cuda:
         yield f"The files of {build.title} do not say which CUDA version it needs."
     for gpu in machine.driver.gpus[:1]:
-        for verdict in gpu_fit.judge(build.files, gpu.capability, machine.driver.cuda)[:1]:
+        main = gpu_fit.judge(build.files, gpu.capability, machine.driver.cuda)[:1]
+        if build.cuda and not main and not support.gpu_range(numbers(build.cuda)):
+            yield f"It is not known which GPUs the CUDA {build.cuda} of {build.title} supports."
+        for verdict in main:
             name = basename(verdict.file.path)
             if verdict.fit == "unreadable":
                 yield f"The GPU code in {name} is packed, and does not say which GPUs it is for."
