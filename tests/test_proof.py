@@ -9,6 +9,8 @@ import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag import limits
+from ipy_cudadiag.api import answers
+from ipy_cudadiag.evidence import exceptions
 from ipy_cudadiag.model import Aside, Diagnosis, Finding, passed, unchecked
 from ipy_cudadiag.rules.engine import combine
 
@@ -194,3 +196,21 @@ def test_the_row_of_a_library_whose_start_up_killed_the_process(world):
     top = native.library(world.root / world.name("dies"), code=native.on_load("*(int *)0 = 0;"))
     done = world.cli("run", "--json", "-c", f"import ctypes; ctypes.CDLL({str(top)!r})")
     assert statuses(json.loads(done.stdout))[top.name] == "failed"
+
+
+def test_an_install_alone_does_not_show_that_a_cause_has_gone(world):
+    error = RuntimeError(
+        "numpy.dtype size changed. Expected 96 from C header, got 88 from PyObject"
+    )
+    world.package("numpy")
+    world.record("numpy", "2.1.0", "numpy")
+    assert cd.diagnose(error).verdict == "problem"
+    answer = answers.of_exception(error, exceptions.read(error))
+    world.record("unrelated", "1")
+    again = answer.again().diagnosis
+    assert again.verdict == "cannot tell" and "Run the code again" in again.checks[0].sentence
+
+
+def test_a_build_is_not_ready_while_the_toolkits_compilers_are_unknown(world):
+    world.setenv(CUDA_HOME=world.toolkit("99.0"))
+    assert cd.build().verdict != "ok"

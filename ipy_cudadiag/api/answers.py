@@ -10,13 +10,15 @@ from typing import BinaryIO, Callable, Iterator, Sequence
 from .. import limits
 from ..evidence import Evidence
 from ..machine import Machine
-from ..model import Diagnosis, Finding, Fix, step_fixes, unchecked
+from ..model import Diagnosis, Finding, Fix, passed, step_fixes, unchecked
 from ..rules import context, stack, variables
 from ..rules.engine import combine
 from . import machines
 from .state import Answer
 
 _NO_EVIDENCE = Evidence()
+_GONE = passed("The cause of that failure is gone.")
+_MAY_BE_GONE = unchecked("Packages have changed since that failure. Run the code again to see.")
 _OFFERED = "_cudadiag_offered"
 
 
@@ -130,10 +132,11 @@ def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) ->
     outdated: list[bool] = []
 
     def examine(machine: Machine) -> Diagnosis:
-        fixed = not cures.isdisjoint(machine.process.fixed) or bool(
-            outdated or (then and then[0] != _installed(machine))
-        )
+        is_cured = bool(outdated) or not cures.isdisjoint(machine.process.fixed)
+        fixed = is_cured or bool(then and then[0] != _installed(machine))
         found = failure.diagnose(machine, evidence._replace(since_fixed=fixed)) or Diagnosis()
+        if fixed and not found.checks:
+            found = found.with_checks(_GONE if is_cured else _MAY_BE_GONE)
         if evidence.importing and not (fixed or evidence.pasted):
             found = since.added_to(machine, found, evidence)
         errors = [finding for finding in found.findings if finding.severity == "error"]

@@ -7,7 +7,7 @@ from typing import Iterator
 from ... import runner
 from ...machine import Machine, cudnn, toolchain
 from ...machine.builds import Build
-from ...model import Diagnosis, Finding, Item, passed
+from ...model import Diagnosis, Finding, Item, passed, unchecked
 from ...words import shortened
 from .. import variables
 from ..causes.compiling import compiler, headers, old_driver, other_cuda, toolkit
@@ -44,6 +44,14 @@ def diagnose(
         *_torch_item(machine.torch),
     )
     ready = passed("The toolchain looks ready to compile CUDA code.")
+    if (
+        judge
+        and host_compiler
+        and not (host_compiler.number and toolchain.supported_compilers(machine, judge))
+    ):
+        ready = unchecked(
+            "Whether this toolkit accepts this compiler is not known. To test it, add --try."
+        )
     found = Diagnosis(tuple(findings), (ready,), inventory=inventory)
     if try_compile and chosen.nvcc:
         return _with_trial(found, toolchain.try_compile(machine, chosen.nvcc, host_compiler))

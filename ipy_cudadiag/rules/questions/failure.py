@@ -10,7 +10,7 @@ from ...evidence import Clue, Death, Evidence, FailedLoad
 from ...knowledge import not_ours
 from ...knowledge.cause import Tier
 from ...machine import Machine
-from ...model import Diagnosis, Finding, Fix, passed
+from ...model import Diagnosis, Finding, Fix
 from ...solver import locate
 from ...words import shortened
 from ..engine import clues, earlier_warnings, failed_loads, speakers
@@ -62,8 +62,6 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
 
 def _diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     parts = _parts(machine, evidence)
-    if evidence.since_fixed and not any(part.checks for part in parts):
-        parts.append(Diagnosis(checks=(passed("The cause of that failure is gone."),)))
     if evidence.death:
         return _of_a_death(machine, evidence, evidence.death, parts)
     return merge(parts) if parts else None
