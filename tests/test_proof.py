@@ -204,8 +204,9 @@ def test_an_install_alone_does_not_show_that_a_cause_has_gone(world):
     )
     world.package("numpy")
     world.record("numpy", "2.1.0", "numpy")
-    assert cd.diagnose(error).verdict == "problem"
+    world.state["modules"] = frozenset({"numpy"})
     answer = answers.of_exception(error, exceptions.read(error))
+    assert answer.diagnosis.installs
     world.record("unrelated", "1")
     again = answer.again().diagnosis
     assert again.verdict == "cannot tell" and "Run the code again" in again.checks[0].sentence
