@@ -376,6 +376,12 @@ class Diagnosis(NamedTuple):
         return [f for f in self.findings if f.severity == "warning" and not isinstance(f, Aside)]
 
     @property
+    def absent_gpu(self) -> Finding | None:
+        """The finding that there is no GPU, or no driver that works."""
+        found = (f for f in self.findings if f.code == "driver-missing" and f.severity != "note")
+        return next(found, None)
+
+    @property
     def live_fixes(self) -> list[StepFix]:
         """In the order that `%cudadiag fix N` counts them."""
         return [fix for fix in step_fixes(self.findings) if fix.live]

@@ -6,10 +6,12 @@ import pytest
 
 import ipy_cudadiag as cd
 from ipy_cudadiag.knowledge import gpus, nvidia, support, torch_builds
+from ipy_cudadiag.views.history import History
+from ipy_cudadiag.views.html import card
 
 from .support import native
 from .support.native import WINDOWS, library, name
-from .support.world import SEARCH_VARIABLE, codes, errors
+from .support.world import SEARCH_VARIABLE, codes, errors, failed_load
 
 BESIDE = {} if WINDOWS else {"runpath": "$ORIGIN"}
 DRIVER = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
@@ -291,6 +293,7 @@ def test_two_cudnn_installs_are_never_mixed(world):
 
 
 def test_parts_from_another_install_are_a_warning(world):
+    world.with_driver()
     world.put_on(SEARCH_VARIABLE, install_cudnn(world.searched(world.root / "system"), "8.2.1"))
     report = cd.diagnose(install_cudnn(world.wheel_folder("cudnn"), "8.9.4") / name("cudnn", 8))
     assert report.ok and "shadowed" in codes(report, "warning")
@@ -333,8 +336,32 @@ def test_a_missing_driver_is_its_own_finding_and_withholds_no_fix(world, no_driv
     _, dependency = world.unsearched()
     native.write(world.root / ".dockerenv", "")
     report = cd.diagnose(needing(world, DRIVER, dependency.name))
-    assert errors(report) == [["not-searched", [dependency.name]], ["driver-missing", [DRIVER]]]
-    assert report.findings[0].fixes[0].live and (WINDOWS or "--gpus all" in report.to_text())
+    assert errors(report) == [["driver-missing", [DRIVER]], ["not-searched", [dependency.name]]]
+    assert report.findings[1].fixes[0].live and (WINDOWS or "--gpus all" in report.to_text())
+
+
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_without_a_gpu_that_is_the_headline_and_no_library_is_advised(
+    world, no_driver, is_installed
+):
+    cublas, folder = name("cublas", 12), world.package("ctranslate2")
+    main = "ctranslate2.dll" if WINDOWS else "libctranslate2-ab.so.4"
+    library(folder / main, exports=["hello", "work"], code=native.loads_later(cublas, ""))
+    native.extension(folder, "_ext", [main]).rename(folder / f"_ext.abi3{native.EXTENSION}")
+    if is_installed:
+        library(world.wheel_folder("cublas") / cublas)
+    report = cd.diagnose("ctranslate2")
+    assert codes(report) == ["driver-missing"] and cublas in report.to_text()
+    assert not any(fix.code for finding in report.findings for fix in finding.fixes)
+
+
+def test_a_load_that_raised_keeps_its_cure_first_with_the_absent_gpu_in_sight(world, no_driver):
+    cublas = library(world.wheel_folder("cublas") / name("cublas", 12))
+    report = cd.diagnose(failed_load(needing(world, cublas.name)))
+    assert [finding.code for finding in report.findings] == ["not-searched", "driver-missing"]
+    assert report.findings[0].fixes[0].live
+    history = History(report._diagnosis, report._diagnosis)
+    assert report.findings[1].summary in card.head(history, [])
 
 
 @pytest.mark.linux

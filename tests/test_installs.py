@@ -28,7 +28,7 @@ TUTORIALS = {
     "01_quickstart": (["not-searched"], "12090"),
     "02_why_path_doesnt_help": (["not-searched", "shadowed", "already-loaded"], "42"),
     "03_can_i_use_my_gpu": (
-        ["missing|wrong-version", "missing"],
+        ["driver-missing", "missing"],
         "['CPUExecutionProvider']",
     ),
     "04_building_extensions": (["bad-variable", "OK"], None),
@@ -214,7 +214,7 @@ def test_each_tutorial_survives_run_all_on_binders_set_up(binder, name):
     assert "already-loaded" not in restarted[0]
     assert ("os.add_dll_directory(folder)" in first[2]) == ("windows" in name)
     assert "gpu" not in name or (
-        "cannot use the GPU" in first[2] and "%cudadiag install" in first[2]
+        "cannot use the GPU" in first[2] and "%cudadiag install" not in first[2]
     )
 
 

@@ -153,11 +153,9 @@ def test_ctranslate2_loads_cublas_by_name(world):
     native.extension(folder, "_ext", [main.name]).rename(folder / f"_ext.abi3{native.EXTENSION}")
     error = RuntimeError(f"Library {cublas} is not found or cannot be loaded")
     library(world.wheel_folder("old") / name("cublas", 11))
-    assert (
-        errors(cd.diagnose(error))
-        == errors(cd.diagnose("ctranslate2"))[:1]
-        == [["wrong-version", [cublas]]]
-    )
+    assert errors(cd.diagnose(error)) == [["wrong-version", [cublas]]]
+    predicted = cd.diagnose("ctranslate2").findings
+    assert ("wrong-version", (cublas,)) in [(found.code, found.libraries) for found in predicted]
     library(world.wheel_folder("cublas") / cublas)
     report = cd.diagnose(error)
     assert errors(report) == [["not-searched", [cublas]]]
@@ -218,6 +216,7 @@ def test_advice_follows_the_cuda_version_in_any_distributions_name(world):
 
 
 def test_a_bundled_cudnn_needs_its_parts_also_after_the_import(world):
+    world.with_driver()
     bundled = f"cudnn64_9-{'a' * 32}.dll" if WINDOWS else "libcudnn-74a4c495.so.9.1.0"
     folder = world.package("thing", "from . import _core")
     library(folder / bundled)
@@ -257,6 +256,7 @@ def test_a_part_of_the_driver_that_is_absent_is_not_a_missing_driver(world):
 
 
 def test_only_a_release_that_looks_for_nvidias_wheels_is_taken_to_find_them(world):
+    world.with_driver()
     for stem, number in (("cublas", 11), ("cudnn", 7)):
         library(world.wheel_folder(stem) / name(stem, number))
     version = "cuda_version = '11.8'\ncudnn_version = '7.6'"

@@ -199,11 +199,7 @@ def test_the_row_of_a_library_whose_start_up_killed_the_process(world):
 
 
 def test_an_install_alone_does_not_show_that_a_cause_has_gone(world):
-    error = RuntimeError(
-        "numpy.dtype size changed. Expected 96 from C header, got 88 from PyObject"
-    )
-    world.package("numpy")
-    world.record("numpy", "2.1.0", "numpy")
+    error = ImportError("A module that was compiled using NumPy 1.x cannot be run in NumPy 2.1.0")
     world.state["modules"] = frozenset({"numpy"})
     answer = answers.of_exception(error, exceptions.read(error))
     assert answer.diagnosis.installs

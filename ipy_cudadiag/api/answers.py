@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO, Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from ..evidence import Evidence
 from ..machine import Machine
 from ..model import Diagnosis, Finding, Fix, passed, step_fixes, unchecked
 from ..rules import context, stack, variables
-from ..rules.engine import combine
+from ..rules.engine import absent_gpu, combine
 from . import machines
 from .state import Answer
 
@@ -22,29 +23,10 @@ _MAY_BE_GONE = unchecked("Packages have changed since that failure. Run the code
 _OFFERED = "_cudadiag_offered"
 
 
-class Failure(Answer):
-    """After `outdate`, asking again judges the machine as it is, whoever has mended it."""
-
-    def __init__(self, answer: Answer, outdate: Callable[[], None]) -> None:
-        super().__init__(
-            answer.diagnosis, lambda: Failure(answer.again(), outdate), answer.evidence
-        )
-        self.outdate = outdate
-
-
-def of_target(name: str) -> Answer:
+def of_target(name: str, get_machine: Callable[[], Machine] = machines.for_a_prediction) -> Answer:
     from ..rules.questions import check
 
-    return ask(lambda machine: check.diagnose(machine, name), machines.for_a_prediction)
-
-
-def of_imported(
-    package: str, get_machine: Callable[[], Machine] = machines.for_a_prediction
-) -> Answer:
-    """Nobody has asked, so it advises no libraries for a GPU that is not there."""
-    from ..rules.questions import check, whole_package
-
-    return ask(lambda m: whole_package.without_moot(m, check.diagnose(m, package)), get_machine)
+    return ask(lambda machine: check.diagnose(machine, name), get_machine)
 
 
 def of_targets(names: Sequence[str]) -> Answer:
@@ -55,7 +37,12 @@ def _together(each: Sequence[Answer]) -> Answer:
     if not each[1:]:
         return each[0]
     found = combine.side_by_side([answer.diagnosis for answer in each])
-    return Answer(found, lambda: _together([answer.again() for answer in each]), each[0].evidence)
+    return Answer(
+        found,
+        lambda: _together([answer.again() for answer in each]),
+        each[0].evidence,
+        lambda: [answer.outdate() for answer in each],
+    )
 
 
 def of_env() -> Answer:
@@ -107,13 +94,9 @@ def of_evidence(evidence: Evidence, offered: set[tuple[str, ...]] | None = None)
         is_new = not _errors(other) <= {error for answer in each for error in _errors(answer)}
         each += [other] if is_new and other.diagnosis.verdict == "problem" else []
 
-    def outdate() -> None:
-        for failure in each:
-            failure.outdate()
-
     more = f"Processes failed in over {len(others) + 1} ways. The rest were not diagnosed."
     gap = [ask(lambda _: Diagnosis(checks=(unchecked(more),), notes=(more,)))] if unread else []
-    return Failure(_together([*each, *gap]), outdate) if each else None
+    return _together([*each, *gap]) if each else None
 
 
 def _errors(answer: Answer) -> set[object]:
@@ -121,7 +104,7 @@ def _errors(answer: Answer) -> set[object]:
     return {(f.code, f.libraries or f.summary) for f in findings if f.severity == "error"}
 
 
-def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) -> Failure | None:
+def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) -> Answer | None:
     if not evidence.has_leads:
         return None
     from ..rules import since
@@ -129,10 +112,10 @@ def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) ->
 
     cures = set() if offered is None else offered
     then: list[object] = []  # what was installed when an install was first advised
-    outdated: list[bool] = []
+    has_run_well = threading.Event()
 
     def examine(machine: Machine) -> Diagnosis:
-        is_cured = bool(outdated) or not cures.isdisjoint(machine.process.fixed)
+        is_cured = has_run_well.is_set() or not cures.isdisjoint(machine.process.fixed)
         fixed = is_cured or bool(then and then[0] != _installed(machine))
         found = failure.diagnose(machine, evidence._replace(since_fixed=fixed)) or Diagnosis()
         if fixed and not found.checks:
@@ -146,7 +129,7 @@ def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) ->
         return found
 
     machine = machines.like(evidence.process) if evidence.process else machines.here
-    answer = Failure(ask(examine, machine, evidence), lambda: outdated.append(True))
+    answer = ask(examine, machine, evidence, has_run_well.set)
     return answer if answer.diagnosis.findings or answer.diagnosis.checks else None
 
 
@@ -211,6 +194,7 @@ def ask(
     question: Callable[[Machine], Diagnosis],
     get_machine: Callable[[], Machine] = machines.here,
     evidence: Evidence = _NO_EVIDENCE,
+    outdate: Callable[[], object] = lambda: None,
 ) -> Answer:
     machine = get_machine()
     try:
@@ -229,8 +213,10 @@ def ask(
             (Finding("unexplained", "error", f"The diagnosis is incomplete. {error}"),)
         )
     skipped = tuple(f"{folder} did not answer, and was skipped." for folder in machine.disk.skipped)
+    found = found._replace(findings=combine.each_once(found.findings, evidence.pasted))
+    if not evidence.pasted:
+        found = absent_gpu.put_first(machine, found, evidence)
     found = found._replace(
-        findings=combine.each_once(found.findings, evidence.pasted),
         notes=(*found.notes, *skipped, *(_how_it_is_known(found) if found.ok else ())),
         context=tuple(context.of(machine, found, evidence)),
     )
@@ -238,4 +224,4 @@ def ask(
     found = found.with_checks(*map(unchecked, gaps))
     with suppress(limits.LimitError):  # the diagnosis has said so
         found = found._replace(stack=stack.of(machine, found))
-    return Answer(found, lambda: ask(question, get_machine, evidence), evidence)
+    return Answer(found, lambda: ask(question, get_machine, evidence, outdate), evidence, outdate)

@@ -6,10 +6,10 @@ import json
 import logging
 import os
 import sys
-import tempfile
 from contextlib import suppress
 from typing import Mapping, Sequence
 
+from .. import storage
 from ..disk import numbers
 from ..evidence import decoding
 from ..machine import Machine, record
@@ -35,9 +35,8 @@ def keep(packages: Sequence[str], new: Sequence[str]) -> None:
     folder = os.path.dirname(record.path(prefix))
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", encoding="ascii", dir=folder, delete=False) as file:
-            file.write(record.as_text(prefix, {**states, **dict.fromkeys(packages, now)}))
-        os.replace(file.name, record.path(prefix))
+        text = record.as_text(prefix, {**states, **dict.fromkeys(packages, now)})
+        storage.write(record.path(prefix), text.encode(), 0o600)
 
 
 def _loaded_version(machine: Machine, found: Distribution, new: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ def diagnose(process: Process) -> Diagnosis | None:
     get_machine = machines.like(process)
     machine = get_machine()
     news = (package for package in _imported_by(machine) if not is_no_news(machine, package))
-    checks = (answers.of_imported(package, get_machine).diagnosis for package in news)
+    checks = (answers.of_target(package, get_machine).diagnosis for package in news)
     return next(filter(fault, checks), None)
 
 

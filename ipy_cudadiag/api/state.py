@@ -12,16 +12,21 @@ if TYPE_CHECKING:
 
 
 class Answer:
-    """A diagnosis. `again` asks the same question, as things stand by then."""
+    """A diagnosis with its question, which `again` asks as things stand by then.
+
+    `outdate` says that the code which failed has run well, so that its error no longer counts.
+    """
 
     def __init__(
         self,
         diagnosis: Diagnosis,
         again: Callable[[], Answer] | None = None,
         evidence: Evidence | None = None,
+        outdate: Callable[[], object] = lambda: None,
     ) -> None:
         self.diagnosis = diagnosis
         self.evidence = evidence  # of the failure that it is about
+        self.outdate = outdate
         self.again = again or (lambda: self)
 
 

@@ -64,7 +64,7 @@ class LiveReport:
 
     def ran_well(self) -> None:
         """The code that failed has now run, so its old error is no longer evidence."""
-        if isinstance(self.answer, answers.Failure) and not self.now.ok:
+        if not self.now.ok:
             self.answer.outdate()
             self.refresh()
 

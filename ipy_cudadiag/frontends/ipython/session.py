@@ -121,7 +121,7 @@ class Session:
                 return False
             from ...api import answers
 
-            answer = answers.of_imported(package)
+            answer = answers.of_target(package)
         found = answer.diagnosis
         fault = imported.fault(found)
         if not fault or (fault.code == "driver-missing" and self._said_no_driver):

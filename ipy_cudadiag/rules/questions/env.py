@@ -6,6 +6,7 @@ import os
 import re
 from typing import Iterator, Sequence
 
+from ...evidence import Evidence
 from ...knowledge import nvidia
 from ...machine import Machine
 from ...machine.builds import Build
@@ -17,6 +18,7 @@ from .. import stack, terminal, variables
 from ..causes import driver
 from ..causes.driver import no_driver
 from ..causes.packages import overwritten
+from ..engine import absent_gpu
 from . import whole_package
 
 _CONDA = re.compile(
@@ -30,7 +32,7 @@ def diagnose(machine: Machine) -> Diagnosis:
         b for b in machine.builds.installed() if b.gpu or b.framework.support != "cpu-is-usual"
     ]
     each = [whole_package.diagnose(machine, build.module) for build in builds]
-    each = [whole_package.without_moot(machine, found) for found in each]
+    each = [absent_gpu.put_first(machine, found, Evidence()) for found in each]
     findings = [f for found in each for f in found.findings if f.severity != "note"]
     uses, wheels = tuple(found.packages[0] for found in each), _nvidia_wheels(machine)
     extras = dict(_brought_along(machine, builds, uses))

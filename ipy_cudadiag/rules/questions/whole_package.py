@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, Iterator, Sequence
 
 from ...disk import basename
-from ...knowledge import nvidia
 from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
@@ -27,7 +26,7 @@ from ..causes.packages import (
 )
 from ..causes.runtime import no_opencl
 from ..engine.combine import merge
-from ..loads import analysis, table
+from ..loads import analysis
 from ..retry import NO_RETRY, Retry
 
 # The causes that a package's files show before anything has failed. If one of the first is found,
@@ -63,26 +62,6 @@ def diagnose(
     if "driver-missing" not in shown:
         found = merge([found], *_of_the_driver(machine, loads.top, found, needs_gpu))
     return _answered(machine, loads.top, _without_side_effects(found))
-
-
-def without_moot(machine: Machine, found: Diagnosis) -> Diagnosis:
-    """Without a GPU, NVIDIA's libraries matter only where they would let the package import."""
-    no_gpu = [finding for finding in found.findings if finding.code == "driver-missing"]
-    if not (no_gpu and machine.lacks_a_gpu):
-        return found
-    later = table.needed_later(found.libraries)
-    stuck = any(row.status == "driver missing" and row.name not in later for row in found.libraries)
-
-    def is_moot(finding: Finding) -> bool:
-        names = finding.libraries
-        theirs = bool(names) and all(map(nvidia.identify, names))
-        return theirs and finding not in no_gpu and (stuck or later.issuperset(names))
-
-    kept = tuple(finding for finding in found.findings if not is_moot(finding))
-    if kept == found.findings:
-        return found
-    uses = tuple(use._replace(why=no_gpu[0].summary) for use in found.packages)
-    return found._replace(findings=kept, packages=uses)
 
 
 def _inspected(loads: PackageLoads, needs_gpu: Severity, causes: Sequence[Any]) -> list[Finding]:

@@ -21,7 +21,7 @@ def style_sheet() -> str:
 def head(history: History, offered: Sequence[Fix]) -> str:
     """`offered` is what the leading button does, which must be in sight."""
     now = history.now
-    shown = [fix for _, fixes in verdict.split(now)[0] for fix in fixes[:1]]
+    shown = [fix for _, fixes in verdict.split(now)[0][:1] for fix in fixes[:1]]
     page = verdict.lead(now, copyable)
     page += "".join(verdict.cure(fix, copyable, not shown) for fix in offered if fix not in shown)
     if history.has_changed and history.first.findings[:1] != now.findings[:1]:
@@ -48,7 +48,8 @@ def plan(preview: Preview) -> str:
 def rest(now: Diagnosis, offered: Sequence[Fix], source: str) -> str:
     """`source` is what a re-run would run, if one is offered."""
     leading, others = verdict.split(now)
-    ways = [fix for _, fixes in leading for fix in fixes[1:] if fix not in offered]
+    ways = [fix for _, fixes in leading for fix in fixes][1:]
+    ways = [fix for fix in ways if fix not in offered]
     page = ""
     for finding, fixes in others:
         shown = fixes if finding.severity != "note" else []

@@ -42,8 +42,8 @@ def _card(body: str, kind: str) -> str:
 def _findings(diagnosis: Diagnosis, hint: bool) -> str:
     leading, others = verdict.split(diagnosis)
     page = verdict.lead(diagnosis, pre)
-    for _, fixes in leading:
-        page += _hint(fixes[:1] * hint) + _other_ways(fixes[1:], hint)
+    fixes = [fix for _, own in leading for fix in own]
+    page += _hint(fixes[:1] * hint) + _other_ways(fixes[1:], hint)
     for finding, fixes in others:
         body = verdict.sentence(finding)
         if finding.severity != "note":

@@ -37,7 +37,8 @@ def cure(fix: Fix, code: Code, first: bool = True) -> str:
 def split(diagnosis: Diagnosis) -> tuple[list[common.WithFixes], list[common.WithFixes]]:
     """The findings that show at first sight, and the rest."""
     found = common.unrepeated(diagnosis)
-    leading = diagnosis.doubts[:1] if diagnosis.ok else diagnosis.findings[:1]
+    leading = list(diagnosis.doubts if diagnosis.ok else diagnosis.findings)[:1]
+    leading += filter(None, [diagnosis.absent_gpu])
     return [f for f in found if f[0] in leading], [f for f in found if f[0] not in leading]
 
 
@@ -46,15 +47,16 @@ def lead(diagnosis: Diagnosis, code: Code) -> str:
     page, (leading, _) = "", split(diagnosis)
     if headline := common.headline(diagnosis):
         page = labelled(kind(diagnosis), headline[0], safe(headline[1]), 112)
-    for finding, _ in leading:
+    for finding, _ in leading[:1]:
         page += sentence(finding, 100 if headline else 112) + evidence(finding)
+    page += "".join(sentence(finding) for finding, _ in leading[1:])
     page += stack.render(diagnosis.stack)
     for use in common.gpu_uses(diagnosis):
         colour, mark = _USES.get(use.answer, ("note", "?"))
         said = f"{parts.span(mark, parts.ink(colour))} <b>{safe(use.package)}</b>: {use.answer}."
         is_said = any(use.why == finding.summary for finding, _ in leading)
         page += div(f"{said} {parts.span('' if is_said else safe(use.why), QUIET)}")
-    page += "".join(cure(fix, code) for _, fixes in leading for fix in fixes[:1])
+    page += "".join(cure(fix, code) for _, fixes in leading[:1] for fix in fixes[:1])
     return page + "".join(div(safe(note), QUIET) for note in diagnosis.notes)
 
 
