@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import ipy_cudadiag as cd
 from ipy_cudadiag import loaders
+from ipy_cudadiag.evidence.text import read
 
 from . import native
 from .native import WINDOWS
@@ -75,7 +76,11 @@ def reports(case, world):
         if section in description:
             build(world, _placed(world, description.pop(section)))
     assert not description, f"machine.toml has unknown keys: {list(description)}"
-    texts = [ask(_placed(world, text)).to_text() for text in case.inputs]
+    texts = []
+    for text in case.inputs:
+        if not case.machine:  # or a text from Windows would be another machine's only on Linux
+            world.state["in_ipython"] = not read(text, pasted=True).system
+        texts.append(ask(_placed(world, text)).to_text())
     return SEPARATOR.join(_anonymous(world, text) for text in texts) + "\n"
 
 
