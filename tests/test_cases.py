@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from ipy_cudadiag.evidence import decoding, pasting, scanning
-from ipy_cudadiag.knowledge import causes
+import ipy_cudadiag as cd
+from ipy_cudadiag.evidence import scanning
+from ipy_cudadiag.knowledge import causes, statuses
 from ipy_cudadiag.knowledge.load_messages import LOAD_MESSAGES
 from ipy_cudadiag.knowledge.loader_errors import LINUX, WINDOWS
 from ipy_cudadiag.model import CODES
@@ -31,15 +32,35 @@ def test_the_whole_report(world, case):
     assert reports == case.expected_file.read_text(encoding="utf-8")
 
 
-def test_every_message_has_a_case_that_gives_its_source():
-    texts = [text for case in CASES if case.sources for text in case.inputs]
-    scans = [scanning.Scan(pasting.undone(decoding.clean(text))) for text in texts]
-    unseen = [
-        message.cue
-        for message in [*LOAD_MESSAGES, *(m for cause in causes.every() for m in cause.messages)]
-        if not any(next(scan.matches(message.cue, message.pattern), None) for scan in scans)
-    ]
-    assert unseen == []
+def test_no_message_can_be_deleted_without_changing_a_report_that_gives_its_source(world):
+    """The statuses are left to test_statuses.py."""
+    spellings = {
+        each for table in statuses.TABLES for row in table.values() for each in row.split("|")
+    }
+    messages = [*LOAD_MESSAGES, *(m for cause in causes.every() for m in cause.messages)]
+    unproved = {(m.cue, m.pattern) for m in messages if m.cue not in spellings}
+    matches, deleted, found = scanning.Scan.matches, set(), set()
+
+    def watched(scan, *message):
+        for match in () if message in deleted else matches(scan, *message):
+            found.add(message)
+            yield match
+
+    world.monkeypatch.setattr(scanning.Scan, "matches", watched)
+    cases.blank_machine(world)
+    world.state["modules"] = frozenset({"torch"})
+    texts = sorted((text for case in CASES if case.sources for text in case.inputs), key=len)
+    for ask in (cd.explain, lambda text: cd.diagnose(RuntimeError(text))):
+        for text in texts:
+            if not unproved:
+                break
+            deleted = set()
+            found.clear()
+            report = ask(text).findings
+            for message in found & unproved:
+                deleted = {message}
+                unproved -= deleted if ask(text).findings != report else set()
+    assert not unproved, "\n".join(f"{cue}: {pattern[:60]}" for cue, pattern in unproved)
     assert [c.name for c in CASES if c.sources[1:] and len(c.sources) != len(c.inputs)] == []
 
 

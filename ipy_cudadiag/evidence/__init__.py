@@ -87,7 +87,8 @@ class TextFacts(NamedTuple):
     mentioned: str = ""  # a GPU package that it names anywhere
     about_the_gpu: bool = False
     other_gpu: str = ""  # the maker, if it names a GPU that is not NVIDIA's
-    warnings: frozenset[str] = frozenset()  # the known messages that it gives only as warnings
+    # The known messages that it gives only as warnings, each with the package that its line names.
+    warnings: Mapping[str, str] = {}
     own_report: tuple[str, str] = ("", "")  # the code and the summary, if it holds a report of ours
 
 

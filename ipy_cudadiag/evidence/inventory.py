@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ntpath
 import re
+from collections import Counter
 
 from ..disk import numbers
 from ..knowledge import frameworks, gpus, support
@@ -44,11 +46,21 @@ _SITE = (
     r"|(?<![\w.:~/])/[^\s'\"<>|*?:]{1,250})(?<![\\/])"
     r"[\\/]+(?i:lib(?:64)?)[\\/]+(?:(python3[.\d]*)/)?(?:site|dist)-packages"
 )
+# A Python that a line starts with, after the prompt or a launcher's word. Group 1 is cmd's folder.
+_LAUNCHED = (
+    r"(?m)^(?:\(\S+\) )?(?:(?:PS )?([A-Za-z]:\\[^>\n]*)> ?(?:& )?|\S*[$#] |venv |.*executable: )?\"?"
+    r"([^\s\"'>]*[\\/](?i:python[\d.]*\.exe)|[^\s\"'>]*/bin/python[\d.]*)\"?(?: |$)"
+)
+_PYTHON = (
+    r"(?:[\\/][Pp]ython3\.?|cpython-3|\bcp3)(\d\d?)(?=[\\/-])|\(you have 3\.(\d\d?)\."
+    r"|(?i:\bpython(?: version)?[ :=-]+3\.(\d\d?)\.\d)|\b(?:python|py -)3\.(\d\d?) "
+)
 _PORTABLE = r"([A-Za-z]:[\\/][^\n'\"<>|*?:]{0,200}?_windows_portable[^\\/\n]*)[\\/]"
 _CONDA = r"(?i)conda|mamba(?![\w-]*[\\/]+(?!envs))|miniforge|installer_files|[\\/]envs[\\/]"
 _NOTEBOOK = r"Cell In ?\[|Input In \[|<ipython-input|ipykernel_\d+|(?m:^-+> \d+ )"
 _TERMINAL = (
-    r'File "[^"\n]+", line \d|Process finished with|(?m:^(?:\(\S+\) )?(?:PS |[A-Z]:\\\S*>|\S*\$ ))'
+    r'File "[^"\n]+", line \d|Process finished with'
+    r"|(?m:^(?:\(\S+\) )?(?:PS |[A-Z]:\\[^>\n]*>|\S*\$ |\S+@\S+# |>>> |docker[: ]))"
 )
 
 
@@ -66,11 +78,12 @@ def read(text: str, system: str) -> Described:
     torch = last(_TORCH_IN_USE, text) or versions.get("torch") or versions.get("pytorch", "")
     conda_build = rows.get("pytorch", ("", ""))[1]
     python, site = _interpreter(text, system)
+    python = _launched(text, site) or python
     stated = last(_CAPABILITY, text).replace(".", "")
     capability = (int(stated[:-1]), int(stated[-1])) if stated else gpus.capability_in(text)
     named = (name for name in re.findall(_GPU_NAME, text) if gpus.capability_in(name) == capability)
     return Described(
-        python=_python(text),
+        python=_python(site) or _python(text),
         interpreter=python,
         site=site,
         is_conda=bool(conda_build or re.search(_CONDA, site)),
@@ -119,12 +132,9 @@ def _driver_cuda(text: str, system: str) -> tuple[int, ...]:
 
 
 def _python(text: str) -> str:
-    in_paths = last(r"(?:[\\/][Pp]ython3\.?|cpython-3|\.cp3)(\d\d?)(?=[\\/-])", text)
-    stated = (
-        r"\(you have 3\.(\d\d?)\.|(?i:\bpython(?: version)?[ :=-]+3\.(\d\d?)\.\d)|\bcp3(\d\d?)-"
-    )
-    minor = in_paths or last(stated, text)
-    return f"3.{minor}" if minor else ""
+    """The version of which the text has the most signs; of equals, the last."""
+    minors = Counter("".join(groups) for groups in re.findall(_PYTHON, text)[::-1])
+    return f"3.{minors.most_common(1)[0][0]}" if minors else ""
 
 
 def _in_a_notebook(text: str) -> bool | None:
@@ -147,6 +157,16 @@ def _interpreter(text: str, system: str) -> tuple[str, str]:
     site, prefix, python = sites[-1].group(0, 1, 2)
     is_shared = prefix in ("/usr", "/usr/local") or prefix.endswith("/.local")
     return python or "" if is_shared else f"{prefix}/bin/python", site
+
+
+def _launched(text: str, site: str) -> str:
+    """The Python that a line of the text starts, unless the packages that failed are another's."""
+    for folder, python in re.findall(_LAUNCHED, text)[::-1]:
+        python = ntpath.normpath(ntpath.join(folder, python)) if folder else python
+        prefix = re.sub(r"(?i)([\\/](bin|scripts))?[\\/][^\\/]+$", "", python)
+        if not site or re.match(rf"(?i){re.escape(prefix)}[\\/]lib", site):
+            return str(python)
+    return ""
 
 
 def _on_windows(prefix: str) -> str:

@@ -8,7 +8,7 @@ from typing import Callable, Iterable, NamedTuple, TypeVar
 from .. import limits
 from ..disk import basename
 from ..knowledge import causes
-from ..knowledge.cause import Message
+from ..knowledge.cause import Message, Tier
 from ..masking import masked
 from . import Clue, Evidence, FailedLoad, decoding, failed_loads, floods, wrapping
 from .scanning import Scan, unescape, whole_line
@@ -71,7 +71,9 @@ def read_pieces(pieces: Iterable[str], pasted: bool = False) -> Evidence:
         paths = [*paths, *found.paths][-limits.CLUES :]
     evidence = Evidence(
         tuple(_without_repeats(list(loads.values()))),
-        tuple(clue for alike in clues.values() for clue in alike.values()),
+        tuple(
+            c for alike in clues.values() for c in alike.values() if not _wraps(c, loads.values())
+        ),
         paths=tuple(paths) if pasted else (),
         pasted=pasted,
     )
@@ -80,6 +82,12 @@ def read_pieces(pieces: Iterable[str], pasted: bool = False) -> Evidence:
     from . import text_facts
 
     return text_facts.added_to(evidence, masked(listings + context or end))
+
+
+def _wraps(clue: Clue, loads: Iterable[FailedLoad]) -> bool:
+    """Whether the clue's line quotes a failed load, which tells more than its wrapper."""
+    is_quoted = any(load.request.name and load.request.name in clue.line for load in loads)
+    return is_quoted and clue.cause.tier is Tier.STATED
 
 
 def _holds_a_listing(text: str) -> bool:

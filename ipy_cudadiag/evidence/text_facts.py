@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..knowledge import frameworks, gpus
+from ..knowledge import frameworks, gpus, not_ours
 from . import Evidence, TextFacts, innermost_first, inventory
 from .inventory import last
 from .scanning import Scan, first_field, unescape
@@ -15,14 +15,19 @@ _PACKAGE_FILE = (
 )
 # Not the standard library's files, which are in the same place on many machines.
 _TRACEBACK_FILE = r'File "((?:[A-Za-z]:[\\/]|/(?!usr/(?:local/)?lib|tmp/))[^"\n]{1,260}\.py)"'
+# Paths, prompts and a system's own words.
 _SYSTEMS = {
-    "windows": r"(?<![A-Za-z])[A-Za-z]:[\\/]\w|WinError|\w\.(?:dll|pyd|exe)\b|DLL load|win_amd64"
-    r"|\\site-packages|(?:OS|system|latform): (?:Microsoft )?Windows| WDDM ",
-    "macos": r"\.dylib\b|/opt/homebrew/|/Library/Frameworks/|[Mm]ach-[Oo]|macosx_|"
-    r"(?<![\w:])/Users/\w|-darwin\b",
-    "linux": r"(?<![\w:])/(?:home|usr|opt|root|tmp|content|workspace)/|\w\.so\b|linux_x86_64"
-    r"|(?:OS|system|latform): (?:Linux|Ubuntu|Debian)",
+    "windows": r"(?<![A-Za-z])[A-Za-z]:[\\/]\w|WinError|DLL load|win_amd64|\\site-packages"
+    r"|AppData[\\/]|(?:OS|system|latform): (?:Microsoft )?Windows|WDDM |^pywin32 ",
+    "macos": r"/opt/homebrew/|/Library/Frameworks/|[Mm]ach-[Oo]|macosx_|(?<![\w:])/Users/\w"
+    r"|-darwin\b|\.dylib\b",
+    "linux": r"(?<![\w:])/(?:home|root|content|workspace|mnt)/|linux_x86_64|^nvidia-nccl"
+    r"|(?:OS|system|latform): (?:Linux|Ubuntu|Debian)|Persistence-M|Driver Version: \d+\.\d+\.\d",
 }
+_LINUX_OR_MACOS = r"(?<![\w:])/(?:usr|opt|tmp)/|/(?:lib|bin)/python|\w@[\w.-]+:\S*[$#] "
+# Code for one system may name another's files, so their endings count only without those.
+_ENDINGS = {"windows": r"\w(?<!self)\.(?:dll|pyd|exe|bat)\b", "linux": r"\w\.so\b"}
+_REFUSED_WHEEL = r"\S+\.whl(?= is not a supported)"  # its tags are those of another machine
 # In text, in Markdown and in JSON. One that was itself made from a text does not count.
 _OWN_REPORT = (
     r"(?m)^Problem \[([a-z-]+)\]: (?!From the text alone)(.+)"
@@ -50,13 +55,14 @@ def added_to(evidence: Evidence, text: str) -> Evidence:
     """`text` is the part of it that holds the messages."""
     names = re.findall(r"(?:site|dist)-packages[\\/]+(\w+?)(?:_*init_*\.py|\b)", text)
     mentioned = frameworks.named_in(inventory.without_listings(text)[-4000:])
-    system = next((system for system, sign in _SYSTEMS.items() if re.search(sign, text)), "")
+    described = re.sub(_REFUSED_WHEEL, "", text) if ".whl is" in text else text
+    system = _system(described)
     return evidence._replace(
         system=system,
         packages=innermost_first(name for name in names if name not in _NOT_TO_BLAME),
-        error=first_field(last(_EXCEPTION, text))[:600],
+        error=first_field(last(_EXCEPTION, text) or _not_ours(evidence, text))[:600],
         facts=TextFacts(
-            machine=inventory.read(text, system),
+            machine=inventory.read(described, system),
             own_report=_own_report(text),
             building=last(_BUILDING, text),
             mentioned=mentioned,
@@ -67,19 +73,34 @@ def added_to(evidence: Evidence, text: str) -> Evidence:
     )
 
 
-def _warnings(evidence: Evidence, text: str) -> frozenset[str]:
-    messages = [
-        *(load.request.error.message for load in evidence.loads),
-        *(c.line for c in evidence.clues),
-    ]
-    return frozenset(m for m in messages[:20] if _is_a_warning(m[:60], text))
+def _not_ours(evidence: Evidence, text: str) -> str:
+    """Where nothing else is found, a printed line such as "out of memory" stands for the error."""
+    lines = [] if evidence.loads or evidence.clues else text.split("\n")[::-1]
+    return next(filter(not_ours.explained, lines), "")
 
 
-def _is_a_warning(message: str, text: str) -> bool:
-    lines = [line for line in text.split("\n") if message in line]
-    return bool(lines) and all(
-        re.search(_WARNING, line) and not re.match(_EXCEPTION, line) for line in lines
-    )
+def _system(text: str) -> str:
+    """The one of which the most lines have a sign."""
+    lines = set(text.split("\n"))
+
+    def weight(sign: str) -> int:
+        return len(list(filter(re.compile(sign).search, lines)))
+
+    weights = {system: weight(sign) for system, sign in _SYSTEMS.items()}
+    weights["macos" if weights["macos"] > weights["linux"] else "linux"] += weight(_LINUX_OR_MACOS)
+    if not any(weights.values()):
+        weights = {system: weight(sign) for system, sign in _ENDINGS.items()}
+    return max(weights, key=weights.__getitem__) if any(weights.values()) else ""
+
+
+def _warnings(evidence: Evidence, text: str) -> dict[str, str]:
+    found = {}
+    loads = (load.request.error.message for load in evidence.loads)
+    for message in [*loads, *(clue.line for clue in evidence.clues)][:20]:
+        lines = [line for line in text.split("\n") if message[:60] in line]
+        if lines and all(re.search(_WARNING, x) and not re.match(_EXCEPTION, x) for x in lines):
+            found[message] = frameworks.named_in(lines[0][:400])
+    return found
 
 
 def _own_report(text: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..loaders.request import Outcome
 from ..model import Code, Install
@@ -10,9 +10,20 @@ from .wishes import ForTorch, GpuBuild, How
 
 REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
 BUILD_AGAIN = (
-    "Install a wheel that has it for your torch and CUDA. Or mend what %cudadiag build reports, "
+    "Install a wheel that has it for your torch and CUDA. Or mend what cudadiag build reports, "
     "and install it again from source with --no-build-isolation."
 )
+# What a pasted text can show. rules/engine/contradictions.py looks for each.
+Sign = Literal[
+    "",
+    "an NVIDIA GPU",
+    "a driver that is new enough",
+    "a CUDA build of torch",
+    "NVIDIA's wheels",
+    "the package in site-packages",
+    "the package's plug-in",
+    "a Python without conda",
+]
 
 
 def then_remove(rival: str) -> str:
@@ -31,6 +42,7 @@ class Likely(NamedTuple):
     command: How = ""
     code: Code | None = None  # of a finding that is otherwise unexplained, if this comes first
     system: str = ""  # on which it can be the cause, if not on all
+    unless: Sign = ""  # it is not the cause if the text shows this
 
 
 class Usual(NamedTuple):
@@ -88,6 +100,7 @@ CHECKOUT = Likely(
     "Python imported the package's source folder, in which nothing was built.",
     "Run from another folder, or build it in place, as an editable install.",
     code="shadowed",
+    unless="the package in site-packages",
 )
 OTHER_PYTHON = Likely(
     "it was built for another version of Python.", "Install it again with this Python."
@@ -97,6 +110,7 @@ CPU_TORCH = Likely(
     "Install a CUDA build of torch: https://pytorch.org/get-started/locally/",
     GpuBuild("torch"),
     "cpu-only-build",
+    unless="a CUDA build of torch",
 )
 MIXED_INSTALL = Likely(
     "files of two installs are mixed, as after an upgrade or after using both pip and conda.",
@@ -111,6 +125,7 @@ OTHER_COPY = Likely(
 NOT_ACTIVATED = Likely(
     "the conda environment was not activated, so its libraries are not on PATH.",
     "Start Python or Jupyter from an Anaconda Prompt, after conda activate.",
+    unless="a Python without conda",
 )
 DAMAGED = Likely(
     "the file was damaged in the download, or by a full disk.",
@@ -130,10 +145,12 @@ NO_DRIVER = Likely(
     "Run nvidia-smi. If it fails, or shows an older CUDA than the package's, install the newest "
     "driver: https://www.nvidia.com/drivers",
     code="driver-missing",
+    unless="a driver that is new enough",
 )
 NO_NVIDIA_GPU = Likely(
     "the machine has no NVIDIA GPU.",
     "Without an NVIDIA GPU, run it on the CPU, or use a build for ROCm, DirectML or Vulkan.",
+    unless="an NVIDIA GPU",
 )
 HIDDEN_GPU = Likely(
     "the GPU is hidden from this program.",

@@ -12,6 +12,7 @@ from ..loaders.request import ALTERED, STANDARD, Outcome
 FILE = r"(?P<name>[^\s'\"{},;:()<>]{1,200}(?:\.dll|\.so(?:\.\d+)*))"
 QUOTED_FILE = r"\\?['\"](?P<name>[^\n]{1,600}?(?:\.dll|\.pyd|\.so(?:\.\d+)*|\.DLL))\\?['\"]"
 ERROR_NUMBER = r"(?P<code>-?\d{1,10})"
+_NO_MODULE = r"Could not find module \\?['\"](?P<name>[^\n]{1,600}?)\\?['\"] \(or"
 CUDNN_MINIMUM = r"(?P<minimum>\d+(?:(?:\.|, )\d+)*)"
 
 
@@ -31,12 +32,9 @@ class LoadMessage(NamedTuple):
 
 
 LOAD_MESSAGES = (
-    # Python and cffi
-    LoadMessage(
-        "Could not find module",
-        r"Could not find module \\?['\"](?P<name>[^\n]{1,600}?)\\?['\"] \(or",
-        flags=None,
-    ),
+    # Python and cffi. With winmode=0, ctypes searches as it did before Python 3.8.
+    LoadMessage("winmode=0", rf"winmode=0\)(?s:.){{0,600}}?{_NO_MODULE}"),
+    LoadMessage("Could not find module", _NO_MODULE, flags=None),
     LoadMessage(
         "DLL load failed",
         r"DLL load failed while importing (?P<module>\w+(?:\.\w+)*)"
@@ -199,11 +197,4 @@ LOAD_MESSAGES = (
     ),
     # ldd, and those who list a library's needs in the same way
     LoadMessage("> not found", rf"{FILE} [=-]> not found"),
-    # PyInstaller
-    LoadMessage(
-        "Failed to load dynlib/dll",
-        rf"Failed to load dynlib/dll {QUOTED_FILE}",
-        flags=None,
-        outcome="unknown",
-    ),
 )

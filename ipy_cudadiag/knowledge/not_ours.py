@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import re
+from . import statuses
 
 _ERRORS = {
-    r"CUDA out of memory|CUDA error: out of memory|OOM when allocating": (
+    (
+        "CUDA out of memory",
+        "CUDA error: out of memory",
+        "OOM when allocating",
+        *statuses.spellings("out of memory"),
+    ): (
         "The GPU ran out of memory",
         "Use a smaller batch or model, and end other programs that use the GPU.",
     ),
-    r"device-side assert triggered": (
+    tuple(statuses.spellings("assertion")): (
         "GPU code refused its input, most often an index or a label that is out of range",
         "Run the same step on the CPU, where the error names the value.",
     ),
-    r"Cannot re-initialize CUDA in forked subprocess": (
+    ("Cannot re-initialize CUDA in forked subprocess",): (
         "A forked process cannot use CUDA",
         'Start the workers with the method "spawn".',
     ),
-    r"Expected all tensors to be on the same device": (
+    ("Expected all tensors to be on the same device",): (
         "The code mixes tensors on the CPU and on the GPU",
         "Move the model and its inputs to one device.",
     ),
@@ -26,7 +31,7 @@ _ERRORS = {
 
 def explained(text: str) -> tuple[str, str] | None:
     """A sentence and a cure."""
-    for pattern, (meaning, cure) in _ERRORS.items():
-        if re.search(pattern, text):
+    for wordings, (meaning, cure) in _ERRORS.items():
+        if any(wording in text for wording in wordings):
             return f"{meaning}. The installation is not at fault.", cure
     return None

@@ -71,7 +71,7 @@ def reports(case, world):
     description = dict(case.machine)
     description.pop("system", None)
     ask = _QUESTIONS[description.pop("ask", "explain")]
-    _blank_machine(world)
+    blank_machine(world)
     for section, build in _SECTIONS.items():
         if section in description:
             build(world, _placed(world, description.pop(section)))
@@ -99,7 +99,7 @@ def _anonymous(world, text):
     return before + re.sub(" {2,}", "  ", header + table)  # its widths follow the real paths
 
 
-def _blank_machine(world):
+def blank_machine(world):
     root = world.root
     tools = root / "tools"
     world.state.update(

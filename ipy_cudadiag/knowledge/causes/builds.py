@@ -24,8 +24,6 @@ BUILD_FAILED = BuildCause(
     ),
     Message("PEP517 build of a dependency failed"),
     Message("failed with exit", r"error: command '[^\n]{1,300}' failed with exit", raised_in=BUILD),
-    Message("metadata-generation-failed"),
-    Message("ninja: build stopped"),
     Message(
         "did not run successfully",
         r"(?:Building (?:wheel|editable)|setup\.py \w+) for \S+ (?:\(\S+\) )?did not run "
@@ -34,15 +32,9 @@ BUILD_FAILED = BuildCause(
     Message("Failed building wheel for"),
     Message("Failed to build ", raised_in=BUILD),
     Message("Could not build wheels for"),
-    Message("CMake configuration failed"),
     Message("Error compiling objects for extension", package="torch"),
     Message("Error building extension '", package="torch"),
     Message("Command '['ninja', '-v'", package="torch"),
-    Message(
-        " failed",
-        r"nvcc(?:\.exe)?'? failed with exit|nvcc (?:compilation|preprocessing) of [^\n]{1,300} "
-        r"failed",
-    ),
     tier=Tier.AFTERMATH,
 )
 
@@ -60,7 +52,6 @@ DOWNLOAD_FAILED = BuildCause(
 LAUNCHER_FAILED = BuildCause(
     Message("'-lcuda'", by="triton"),
     Message("'-l:libcuda.so.1'", by="triton"),
-    Message("cuda_utils.c'", by="triton"),
     tier=Tier.SYMPTOM,
 )
 
@@ -86,9 +77,6 @@ ISOLATED_BUILD = BuildCause(
     Message(
         "Cannot compile nvdiffrast",
         r"Cannot compile nvdiffrast CUDA extension(?s:.){0,200}?Py(?P<needed>Torch)",
-    ),
-    Message(
-        "without torch installed", r"Unable to pre-compile ops without (?P<needed>torch) installed"
     ),
     table={"Torch": "torch"},
     code="missing",

@@ -1,6 +1,6 @@
 """The driver is absent, broken, too old or out of reach."""
 
-from .. import likely
+from .. import likely, statuses
 from ..cause import ANY_PYTHON, BUILD, GPU, Cause, Cure, Message, Proof, Tier
 from ..downloads import DOWNLOADS
 from ..likely import Likely
@@ -31,12 +31,10 @@ NO_DRIVER = Cause(
 NO_GPU = Cause(
     Message("You are using GPU version Paddle", by="paddle"),
     Message("GPU count is: 0", raised_in="paddle"),
-    Message("no CUDA-capable device is detected"),
+    *statuses.messages("no device"),
     Message(
         "No CUDA GPUs are available", r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))", by="torch"
     ),
-    Message("CUDA_ERROR_NO_DEVICE"),
-    Message("cudaErrorNoDevice"),
     Message("CUDA driver initialization failed, you might not", by="torch"),
     Message(
         "CUDA initialization failure with error",
@@ -87,8 +85,7 @@ DRIVER_DID_NOT_START = Cause(
 )
 
 STUB_DRIVER = Cause(
-    Message("CUDA driver is a stub library"),
-    Message("CUDA_ERROR_STUB_LIBRARY"),
+    *statuses.messages("stub"),
     code="driver-missing",
     meaning="the libcuda in use is the toolkit's stub for linking, not the NVIDIA driver.",
     cure="Take the folder stubs out of LD_LIBRARY_PATH. If nvidia-smi fails too, install the "
@@ -115,8 +112,7 @@ GPU_DOES_NOT_ANSWER = Cause(
 
 FABRIC_MANAGER_IS_DOWN = Cause(
     Message("system not yet initialized", raised_in=GPU),
-    Message("CUDA_ERROR_SYSTEM_NOT_READY"),
-    Message("cudaErrorSystemNotReady"),
+    *statuses.messages("not ready"),
     code="driver-missing",
     meaning="these GPUs need NVIDIA's Fabric Manager, which is not running or is not the driver's "
     "version.",
@@ -131,8 +127,7 @@ FABRIC_MANAGER_IS_DOWN = Cause(
 )
 
 DRIVER_PARTS_DIFFER = Cause(
-    Message("unsupported display driver / cuda driver combination"),
-    Message("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"),
+    *statuses.messages("driver parts"),
     Message("Driver/library version mismatch"),
     Message("does not match DSO version", by="tensorflow jax"),
     Message("NVRM: API mismatch"),
@@ -150,17 +145,16 @@ DRIVER_PARTS_DIFFER = Cause(
 )
 
 COMPAT_REFUSES_THE_GPU = Cause(
-    Message("forward compatibility was attempted on non supported HW"),
-    Message("CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE"),
+    *statuses.messages("compat"),
     code="driver-missing",
-    meaning="the CUDA in use, usually a container's, is newer than the machine's driver, and the "
-    "cuda-compat library that bridges that gap refuses this GPU, as it does any GeForce.",
-    also=(
-        Cure("Update the driver of the host machine."),
-        Cure(
-            "Or remove the package cuda-compat from the container, and its folder from "
-            "LD_LIBRARY_PATH."
+    meaning="the driver's library, libcuda, is newer than the driver that is running.",
+    likely=(
+        Likely(
+            "a container brings a newer one in cuda-compat, which refuses any GeForce.",
+            "Update the driver of the host machine. Or remove the package cuda-compat from the "
+            "container, and its folder from LD_LIBRARY_PATH.",
         ),
+        Likely("the driver was updated, and the old one still runs.", "Restart the computer."),
     ),
     settle="env",
 )
@@ -190,19 +184,17 @@ DRIVER_TOO_OLD = Cause(
         r"(?i)please update your (?:nvidia |gpu |graphics )+driver",
         raised_in="torch",
     ),
-    Message("driver version is insufficient"),
+    *statuses.messages("old driver"),
     Message(
         "NVIDIA driver on your system is too old",
         r"NVIDIA driver on your system is too old(?: \(found version (?P<version>\d{4,5})\))?",
         package="torch",
     ),
-    Message("cudaErrorInsufficientDriver"),
     Message(
         "CUDA initialization failure with error",
         r"(?i)CUDA initialization failure with error:? 35\b",
         by="tensorrt",
     ),
-    Message("API call is not supported in the installed CUDA driver"),
     Message(
         "unsatisfied condition: cuda>=", r"unsatisfied condition: cuda>=(?P<needs>[\d.]+)", by=BUILD
     ),
@@ -211,16 +203,31 @@ DRIVER_TOO_OLD = Cause(
     tier=Tier.BEHIND_THE_LOAD,
 )
 
+CALL_NOT_SUPPORTED = Cause(
+    *statuses.messages("not supported"),
+    code="unexplained",
+    meaning="the driver does not support something that the code asked of CUDA.",
+    likely=(
+        Likely(
+            "the driver is too old for it.",
+            f"Update it: {DOWNLOADS['driver']}",
+            code="driver-too-old",
+        ),
+        Likely(
+            "this GPU lacks the feature, as a virtual one often does.", "Turn that feature off."
+        ),
+    ),
+    settle="env",
+    tier=Tier.SYMPTOM,
+)
+
 NEWER_PTX = Cause(
     Message("which is older than the", r"driver's CUDA version is [\d.]+ which is older than the"),
-    Message("compiled with an unsupported toolchain"),
-    Message("UNSUPPORTED_PTX_VERSION"),
-    Message("cudaErrorUnsupportedPtxVersion"),
+    *statuses.messages("newer code"),
     Message(
         "Unsupported .version",
         r"Unsupported \.version (?P<made>\d+\.\d); current version is '(?P<takes>\d+\.\d)'",
     ),
-    Message("device kernel image is invalid"),
     proof=Proof("driver", ("driver-too-old",)),
 )
 
@@ -252,11 +259,8 @@ LOST_ACCESS = Cause(
         r"Failed to initialize NVML: (?:Unknown Error|Insufficient Permissions|GPU access "
         r"blocked)",
     ),
-    Message(
-        "OS call failed or operation not supported on this OS",
-        r"(?:(?:[Ee]rror|failure) 304|CUDA_ERROR_OPERATING_SYSTEM): OS call failed or "
-        r"operation not supported on this OS",
-    ),
+    *statuses.messages("no access"),
+    Message(" 304: OS call failed"),
     code="driver-missing",
     meaning="this program is not allowed to reach the GPU, or its container has lost that right.",
     cure="Start the container again, with --gpus all. Outside one, see that you may open "
@@ -273,9 +277,7 @@ OLD_CONTAINER_TOOLKIT = Cause(
 )
 
 GPU_BUSY = Cause(
-    Message(
-        "busy or unavailable", r"CUDA-capable devices?(?:\(s\))? (?:is/)?are busy or unavailable"
-    ),
+    *statuses.messages("busy"),
     code="driver-missing",
     meaning="the driver refuses this GPU: another program holds it alone, or it is in a bad state.",
     cure="See in nvidia-smi who uses it, and whether its compute mode is exclusive. If nobody "
@@ -284,7 +286,7 @@ GPU_BUSY = Cause(
 )
 
 MPS_DOES_NOT_ANSWER = Cause(
-    Message("MPS client failed to connect"),
+    *statuses.messages("mps"),
     code="driver-missing",
     meaning="CUDA could not connect to MPS, the service by which programs share this GPU.",
     cure="Start nvidia-cuda-mps-control again, or ask the administrator to. "
@@ -295,7 +297,6 @@ MPS_DOES_NOT_ANSWER = Cause(
 GPU_FELL_OFF = Cause(
     Message("Unable to determine the device handle for GPU"),
     Message("GPU has fallen off the bus"),
-    Message("GPU is lost", raised_in=GPU),
     code="driver-missing",
     meaning="the driver has lost contact with the GPU.",
     cure="Switch the computer off and on. If it happens again, check the GPU's power and cooling.",

@@ -1,5 +1,6 @@
 """The GPU does not suit the code, or is not seen."""
 
+from .. import statuses
 from ..cause import BUILD, GPU, Cause, Message, Tier
 from ..likely import Likely
 from ..wishes import GpuBuild
@@ -34,17 +35,13 @@ UNSUPPORTED_GPU = Cause(
         rf"'sm_{_CAPABILITY}a?' is not a recognized processor",
         package="triton",
     ),
-    Message("CUDA_ERROR_INVALID_PTX"),
+    *statuses.messages("no kernel"),
     Message("which is not compatible with Paddle installation", by="paddle"),
     Message(
         "but was built for sm", r"is for sm\d+-sm\d+, but was built for sm", by="torch xformers"
     ),
     Message("(too new)", r"your GPU has capability \(\d+, \d\) \(too new\)", by="xformers"),
     Message("computeCapability not supported", by="triton"),
-    Message("_STATUS_ARCH_MISMATCH"),
-    Message("no kernel image is available"),
-    Message("NO_BINARY_FOR_GPU"),
-    Message("cudaErrorNoKernelImageForDevice"),
     Message("invalid device function", r"(?<!may cause )invalid device function"),
     Message(
         "is not compatible with the current PyTorch installation",
@@ -134,7 +131,6 @@ UNSEEN_GPU = Cause(
     Message("Failed to infer device type", package="vllm", raised_in="vllm"),
     Message("vLLM is running on UnspecifiedPlatform", package="vllm"),
     Message("No visible GPU is found", package="xgboost", raised_in="xgboost"),
-    Message("Device is changed from GPU to CPU", package="xgboost"),
     Message(
         "is_available()",
         r"assert[^\n]{0,80}cuda\.is_available\(\)[^\n]*\s+AssertionError",
@@ -181,7 +177,6 @@ UNSEEN_GPU = Cause(
         by="torch",
     ),
     Message("no accelerator is found", raised_in="torch"),
-    Message("Neither CUDA nor MPS", raised_in="easyocr"),
     Message("CUDA available", r"(?i)CUDA available\W{1,4}False", raised_in=GPU),
     Message(
         "cpu",
@@ -200,7 +195,6 @@ UNSEEN_GPU = Cause(
     ),
     Message("Torch is not able to use GPU", package="torch"),
     Message("Invalid CUDA '", r"Invalid CUDA '(?:--)?device[= ]", by=f"{GPU} ultralytics"),
-    Message("cannot find any torch accelerator", by="unsloth"),
     Message(
         "No supported gpu backend found", raised_in="lightning pytorch_lightning lightning_fabric"
     ),

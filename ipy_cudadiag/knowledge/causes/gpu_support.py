@@ -37,13 +37,12 @@ CPU_ONLY = Cause(
         r"\.(?:cc|h):\d+: (?:Check failed: [^\n]{0,40})?GPU is not enabled",
         package="mxnet",
     ),
-    Message("CUDA execution provider is not enabled in this build", package="onnxruntime"),
     Message(
-        "Asked to use CUDAExecutionProvider",
-        r"Asked to use CUDAExecutionProvider[^\n]{1,80}but the available",
+        "CUDAExecutionProvider",
+        r"CUDAExecutionProvider(?:'? (?:is )?not (?:in )?|[^\n]{1,80}but the )available",
         package="onnxruntime",
     ),
-    Message("'CUDAExecutionProvider' is not in available", package="onnxruntime"),
+    Message("CUDA execution provider is not enabled in this build", package="onnxruntime"),
     Message("installed CPU version PaddlePaddle", package="paddle"),
     Message(
         " with ",
@@ -69,11 +68,6 @@ CPU_ONLY = Cause(
         rf"(?i)(?:(?:not|n't) (?:been )?built with|built without) (?:the )?{_GPU}(?![\w-]| \d| "
         r"kernel bin| runtime)",
         raised_in="cv2",
-    ),
-    Message(
-        "in this build",
-        rf"(?i){_GPU}[\w ]{{0,30}} not (?:enabled|available|supported|included) in this build",
-        raised_in="lightgbm onnxruntime",
     ),
     Message(
         "support",
@@ -103,18 +97,12 @@ NO_GPU_FUNCTION = Cause(
         by=ANY_PYTHON,
     ),
     Message("is not defined", rf"NameError: name '{_GPU_NAME}' is not defined", by=ANY_PYTHON),
-    Message(
-        "cannot import name",
-        rf"cannot import name '{_GPU_NAME}' from '(?P<package>\w+)",
-        by=ANY_PYTHON,
-    ),
     tier=Tier.IF_PROVED,
     per_package=True,
 )
 
 GPU_PART_FAILED = Cause(
     Message("CUDA Setup failed", package="bitsandbytes", raised_in="bitsandbytes"),
-    Message("bitsandbytes library load error", package="bitsandbytes"),
     Message("GPU is not accessible. Was the library installed", package="cupy"),
     Message("Failed to import CuPy", package="cupy"),
     Message("CuPy is not correctly installed", package="cupy"),

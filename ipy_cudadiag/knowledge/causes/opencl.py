@@ -1,5 +1,6 @@
 """OpenCL, by which some packages reach a GPU without CUDA."""
 
+from .. import statuses
 from ..cause import Cause, Cure, Message
 
 REGISTER_NVIDIA = (
@@ -9,6 +10,7 @@ REGISTER_NVIDIA = (
 
 NO_OPENCL = Cause(
     Message("No OpenCL device found", package="lightgbm"),
+    *statuses.messages("no opencl"),
     code="driver-missing",
     meaning="{who} reaches a GPU through OpenCL, and no OpenCL driver offers it one.",
     cure="Install the GPU's driver with its OpenCL part. Without a GPU, run the code on the CPU.",
@@ -19,5 +21,5 @@ NO_OPENCL = Cause(
             "linux",
         ),
     ),
-    settle="check {who}",
+    settle="env",
 )

@@ -1,7 +1,7 @@
 """Failures that show only while a program runs, and name no failed load."""
 
 from ...model import Install
-from .. import likely
+from .. import likely, statuses
 from ..cause import ANY_PYTHON, Cause, Cure, Message, Tier
 from ..likely import Likely
 
@@ -21,8 +21,7 @@ DELAYED_LOAD = Cause(
 )
 
 CUDNN_PARTS_DIFFER = Cause(
-    Message("CUDNN_STATUS_", r"CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH"),
-    Message("CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED"),
+    *statuses.messages("cudnn parts"),
     code="wrong-version",
     meaning="cuDNN could not load one of its own parts.",
     likely=(_MIXED, likely.NO_CUDA_LIBRARIES),
@@ -30,7 +29,7 @@ CUDNN_PARTS_DIFFER = Cause(
 )
 
 CUDNN_DID_NOT_START = Cause(
-    Message("CUDNN_STATUS_NOT_INITIALIZED"),
+    *statuses.messages("cudnn did not start"),
     Message("DNN library initialization failed", by="jax tensorflow"),
     Message("GET was unable to find an engine", by="torch"),
     Message("cuDNN failed to initialize", by="tensorflow"),
@@ -46,6 +45,24 @@ CUDNN_DID_NOT_START = Cause(
     ),
     settle="env",
     tier=Tier.SYMPTOM,
+)
+
+CUBLAS_DID_NOT_START = Cause(
+    *statuses.messages("cublas did not start"),
+    code="unexplained",
+    meaning="cuBLAS did not start.",
+    likely=(_MEMORY, Likely("parts of two CUDA versions are in use.", _MIXED.cure)),
+    settle="env",
+    tier=Tier.SYMPTOM,
+)
+
+NCCL_FAILED = Cause(
+    *statuses.messages("nccl failed"),
+    code="unexplained",
+    meaning="NCCL, by which GPUs exchange data, failed. It says why only in its log.",
+    cure="Set the variable NCCL_DEBUG to WARN, run it again, and paste that log. In a container, "
+    "the usual cause is too little shared memory: start it with --ipc=host.",
+    tier=Tier.AFTERMATH,
 )
 
 FFT_TOO_OLD = Cause(

@@ -73,6 +73,17 @@ WITHDRAWN = Cause(
     command=GpuBuild("tensorflow"),
 )
 
+RENAMED = BuildCause(
+    Message(
+        "is deprecated",
+        r"(?i)project '(?P<name>[\w-]+)' is deprecated\.\s+Please use '(?P<new>[\w-]+)' instead",
+    ),
+    code="package-mismatch",
+    meaning="{name} is only a placeholder, which refuses to be installed. Its new name is {new}.",
+    cure="Install another release of the package that requires it; pip names that package in the "
+    'line "Collecting {name} (from ...)". If you asked for it yourself, ask for {new}.',
+)
+
 NAMESAKE = Cause(
     Message("UnencryptedCookieSessionFactoryConfig", raised_in="apex"),
     code="package-conflict",
@@ -137,7 +148,6 @@ OLD_PROCESSOR = Cause(
         by=ANY_PYTHON,
     ),
     Message("0xc000001d", by=ANY_PYTHON),
-    Message("WinError -1073741795", by=ANY_PYTHON),
     code="package-mismatch",
     meaning="{who} uses instructions, usually AVX, that this processor or virtual machine lacks.",
     cure="Build it from source on this machine, or use a build without AVX. On an Apple processor, "

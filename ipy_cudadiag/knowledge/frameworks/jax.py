@@ -30,10 +30,12 @@ FRAMEWORK = Framework(
             "its CUDA plug-in or NVIDIA's libraries are not installed.",
             "On Linux or WSL, install them; JAX has no GPU build for Windows.",
             Install(("jax[cuda12]",), verb="upgrade"),
+            unless="the package's plug-in",
         ),
         Likely(
             "LD_LIBRARY_PATH leads it to other copies of NVIDIA's libraries.",
-            "Unset LD_LIBRARY_PATH, then start Python again.",
+            "Unset LD_LIBRARY_PATH, then start Python again. If it is not set, install "
+            '"jax[cuda12]", which brings those libraries.',
         ),
         likely.NO_DRIVER,
     ),

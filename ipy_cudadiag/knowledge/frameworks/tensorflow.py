@@ -42,6 +42,14 @@ FRAMEWORK = Framework(
             "On Linux or WSL, install them. On Windows itself, only TensorFlow 2.10 and older use "
             "the GPU, with CUDA 11.2 and cuDNN 8.1.",
             Install(("tensorflow[and-cuda]",)),
+            unless="NVIDIA's wheels",
+        ),
+        Likely(
+            "NVIDIA's libraries are installed, but it does not search their folders, as happens "
+            "with TensorFlow 2.16.1.",
+            "Upgrade TensorFlow, or add those folders to LD_LIBRARY_PATH.",
+            Install(("tensorflow[and-cuda]",), verb="upgrade", then="restart"),
+            system="linux",
         ),
         likely.NO_DRIVER,
     ),

@@ -25,4 +25,4 @@ def package(clue: Clue, evidence: Evidence) -> str:
 def is_a_checkout(package: str, evidence: Evidence) -> bool:
     """Whether pasted text shows the package's files outside any folder of installed packages."""
     own = [path for path in evidence.paths if re.search(rf"[\\/]{re.escape(package)}[\\/]", path)]
-    return bool(own) and package not in evidence.packages
+    return package not in evidence.packages and any("-packages" not in path for path in own)

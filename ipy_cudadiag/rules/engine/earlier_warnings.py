@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 from typing import Iterable, Iterator
 
-from ...evidence import Evidence, FailedLoad
-from ...knowledge import nvidia
+from ...evidence import Clue, Evidence, FailedLoad
+from ...knowledge import frameworks, not_ours, nvidia
 from ...model import Finding
 
 # Programs run on the GPU without these, so only an error that names one can follow from its lack.
@@ -39,17 +39,21 @@ def split(evidence: Evidence) -> tuple[Evidence, Evidence]:
         for load in evidence.loads
         if load.request.error.message in warnings and not _load_can_cause(load, evidence)
     ]
-    raised = {c.cause for c in evidence.clues if c.line not in warnings}
-    clues = [
-        clue
-        for clue in evidence.clues
-        if clue.cause not in raised and not _follows(evidence, clue.package)
-    ]
+    clues = list(_idle_clues(evidence))
     rest = evidence._replace(
         loads=tuple(load for load in evidence.loads if load not in loads),
         clues=tuple(clue for clue in evidence.clues if clue not in clues),
     )
     return rest, evidence._replace(loads=tuple(loads), clues=tuple(clues))
+
+
+def _idle_clues(evidence: Evidence) -> Iterator[Clue]:
+    """A warning stays with an error of the same cause or the same package."""
+    errors = [clue for clue in evidence.clues if clue.line not in evidence.facts.warnings]
+    raised = {*(clue.cause for clue in errors), *(clue.package for clue in errors)} - {""}
+    for clue in evidence.clues:
+        if raised.isdisjoint((clue.cause, clue.package)) and not _follows(evidence, clue.package):
+            yield clue
 
 
 def _add_on(files: Iterable[str]) -> str:
@@ -61,16 +65,29 @@ def _add_on(files: Iterable[str]) -> str:
 def _load_can_cause(load: FailedLoad, evidence: Evidence) -> bool:
     if add_on := _add_on(load.names):
         return bool(re.search(add_on, evidence.error, re.IGNORECASE))
-    return _follows(evidence, load.request.policy.package)
+    speaker = evidence.facts.warnings[load.request.error.message]
+    return _follows(evidence, "" if any(map(nvidia.is_driver, load.names)) else speaker)
 
 
 def _follows(evidence: Evidence, package: str) -> bool:
-    """Whether the error is one that comes of losing the GPU, or a compiled part of `package`."""
+    """Whether the error comes of losing the GPU or a compiled part, as `package` has warned.
+
+    Without a package, the loss is one that every package shares.
+    """
     error = evidence.error
     if package in evidence.packages[:1] and _OF_A_PLACEHOLDER.search(error):
         return True
-    lost = _OF_A_LOST_GPU.search(error) or _OF_A_LOST_PART.search(error)
-    return bool(lost) and not _UNRELATED.search(error)
+    if _UNRELATED.search(error) or not_ours.explained(error) or _is_anothers(evidence, package):
+        return False
+    return bool(_OF_A_LOST_GPU.search(error) or _OF_A_LOST_PART.search(error))
+
+
+def _is_anothers(evidence: Evidence, package: str) -> bool:
+    """Whether the error is that of a GPU package which does not rest on this one."""
+    named = [*evidence.packages, frameworks.named_in(evidence.error)]
+    failed = [name for name in named if name in frameworks.NAMES]
+    beneath = ["torch" for name in failed if frameworks.get(name).uses_torch]
+    return bool(package and failed) and package not in (*named, *beneath)
 
 
 def set_aside(findings: Iterable[Finding]) -> Iterator[Finding]:

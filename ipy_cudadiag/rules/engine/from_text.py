@@ -8,10 +8,12 @@ from typing import Sequence
 from ...evidence import Described, Evidence
 from ...knowledge import likely
 from ...knowledge.cause import Reading, Tier
+from ...knowledge.likely import Likely
 from ...machine import Machine
 from ...model import LAYERS, Diagnosis, Finding, Layer, clashing
 from ...words import capitalised, continuing, dotted, shortened
 from .combine import with_evidence
+from .contradictions import is_ruled_out
 
 
 def quoted(line: str) -> str:
@@ -27,7 +29,7 @@ def finding(
     cures = Cures(machine, evidence, blamed)
     code, meaning, lines = reading.code, reading.meaning, list(reading.evidence)
     fixes = cures.fixes(reading.cure, reading.command) if reading.cure else []
-    causes = [each for each in reading.likely if _is_for(each.system, evidence)]
+    causes = _possible(reading, evidence, blamed)
     for first in causes[:1]:
         code = first.code if first.code and code == "unexplained" else code
         meaning = f"{meaning} Most likely, {first.meaning}"
@@ -40,15 +42,28 @@ def finding(
         fixes += [cures.another_way(words, how)] if _is_for(system, evidence) else []
     lines += [quoted(line)] if line else []
     lines += cures.facts_used() if evidence.pasted and fixes and fixes[0].code else []
+    if _can_be_examined(reading, evidence):
+        fixes += cures.to_be_sure(reading.settle)
     found = Finding(
         code,
         "error",
         f"From the text alone: {meaning}" if evidence.pasted else capitalised(meaning),
         libraries=reading.libraries,
         evidence=lines,
-        fixes=dict.fromkeys([*fixes, *cures.to_be_sure(reading.settle)]),
+        fixes=dict.fromkeys(fixes),
     )
     return _with_its_stack(found, reading.clash, evidence.facts.machine)
+
+
+def _possible(reading: Reading, evidence: Evidence, blamed: str) -> list[Likely]:
+    causes = (each for each in reading.likely if _is_for(each.system, evidence))
+    return [each for each in causes if not is_ruled_out(each, evidence, blamed)]
+
+
+def _can_be_examined(reading: Reading, evidence: Evidence) -> bool:
+    """By a command of its own, or by running the Python code again. docker and pip have none."""
+    is_python = evidence.loads or evidence.packages or evidence.error
+    return bool(reading.settle or (is_python and not evidence.facts.building))
 
 
 def _with_its_stack(found: Finding, clash: Sequence[Layer], told: Described) -> Finding:
@@ -66,6 +81,13 @@ def _with_its_stack(found: Finding, clash: Sequence[Layer], told: Described) -> 
 
 def _is_for(system: str, evidence: Evidence) -> bool:
     return system in ("", evidence.system) or evidence.system not in ("windows", "linux")
+
+
+def for_another_machine(evidence: Evidence) -> Evidence:
+    """Such a text gets commands for a kernel only if it shows that it comes from one."""
+    told = evidence.facts.machine
+    told = told._replace(in_a_notebook=bool(told.in_a_notebook))
+    return evidence._replace(facts=evidence.facts._replace(machine=told))
 
 
 def tier_of(reading: Reading) -> Tier:

@@ -55,7 +55,7 @@ REFUSALS: dict[Refusal, Words] = {
     ),
     "static-tls": Words(
         "no thread-local memory was left for {}.",
-        "Restart the kernel and import this package first, or name the file in LD_PRELOAD.",
+        "Restart Python and import this package first, or name the file in LD_PRELOAD.",
     ),
 }
 

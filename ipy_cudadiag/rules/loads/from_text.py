@@ -5,24 +5,23 @@ from __future__ import annotations
 import re
 from typing import Iterator, Sequence
 
-from ...disk import basename
+from ...disk import basename, numbers
 from ...evidence import Evidence, FailedLoad
-from ...knowledge import frameworks, likely, nvidia, runtimes
+from ...knowledge import extensions, frameworks, likely, nvidia, runtimes
 from ...knowledge.cause import Cure, Reading
 from ...knowledge.downloads import DOWNLOADS
 from ...knowledge.likely import Likely
 from ...knowledge.nvidia import Known
 from ...knowledge.runtimes import Runtime
 from ...knowledge.wishes import ForTorch, Libraries
+from ...loaders.process import WindowsProcess
+from ...loaders.windows import follows_path
 from ...model import Install
 from ...words import listed, shortened
 from ..causes.packages import other_torch
 from . import blocked, usual
 
-_ABSENT = "could not be loaded: it is not installed, or not where the load looks."
-_IF_IT_IS_THERE = Cure(
-    "If the machine has it, add its folder to PATH or LD_LIBRARY_PATH before you start Python."
-)
+_ABSENT = "could not be loaded: {} not installed, or not where the load looks."
 
 
 def read_all(
@@ -33,11 +32,34 @@ def read_all(
         {(_file(load), load.request.error.outcome): load for load in loads[::-1]}.values()
     )[::-1]
     together = [load for load in loads if _is_absent_nvidia(load)]
-    if len(together) > 1:
-        yield _several(together, evidence), together[0]
-    yield from (
-        (read(load, evidence), load) for load in loads if len(together) < 2 or load not in together
-    )
+    if together:
+        yield _of_nvidia(together, evidence), together[0]
+    yield from ((read(load, evidence), load) for load in loads if load not in together)
+
+
+def _ignores_path(load: FailedLoad, evidence: Evidence) -> bool:
+    """Whether it is a load on Windows that searches only the folders of os.add_dll_directory."""
+    call, python = load.request.call, numbers(evidence.facts.machine.python) or (3, 8)
+    has_new_rule = evidence.system == "windows" and python >= (3, 8)
+    return has_new_rule and not call.retries_with_path and not follows_path(WindowsProcess(), call)
+
+
+def _to_have_it_found(load: FailedLoad, evidence: Evidence) -> str:
+    """How a folder is added to the search of this very load. It starts in lower case."""
+    if _ignores_path(load, evidence):
+        return (
+            "call os.add_dll_directory with its folder before the line that fails. Python 3.8 and "
+            "newer do not search PATH for this load."
+        )
+    return "add its folder to PATH or LD_LIBRARY_PATH before you start Python."
+
+
+def _usual_causes(load: FailedLoad, evidence: Evidence) -> tuple[Likely, ...]:
+    causes = usual.causes(load, evidence)
+    if not _ignores_path(load, evidence):
+        return tuple(cause for cause in causes if cause != likely.CUDA_NOT_SEARCHED)
+    cure = f"Install those very versions. For each, {_to_have_it_found(load, evidence)}"
+    return tuple(c._replace(cure=cure) if c == likely.NO_CUDA_LIBRARIES else c for c in causes)
 
 
 def _file(load: FailedLoad) -> str:
@@ -46,7 +68,7 @@ def _file(load: FailedLoad) -> str:
 
 def _is_absent_nvidia(load: FailedLoad) -> bool:
     is_absent = load.request.error.outcome == "not-found" and not _may_be_there(load)
-    known = nvidia.identify(_file(load))
+    known = nvidia.identify(nvidia.unmangled(_file(load)))
     return is_absent and known is not None and not known.was_never_shipped
 
 
@@ -56,62 +78,47 @@ def _may_be_there(load: FailedLoad) -> bool:
     return not load.request.error.culprit and (by_path or bool(load.module))
 
 
-def _several(loads: Sequence[FailedLoad], evidence: Evidence) -> Reading:
-    files = [_file(load) for load in loads]
-    known = [each for each in map(nvidia.identify, files) if each]
-    cuda = nvidia.describe(nvidia.built_for(files))
-    products = listed(cuda if k.component.product == "CUDA" else k.product_title for k in known)
-    return Reading(
-        "missing",
-        f"{len(files)} libraries of {products} could not be loaded: they are not installed, or not "
-        "where the load looks.",
-        f"Install {products}{_pages(known)}",
-        tuple(files),
-        (f"They are {listed(files, 12)}.",),
-        command=Libraries(tuple(files)),
-        also=(_IF_IT_IS_THERE,),
-    )
-
-
-def _pages(files: Sequence[Known]) -> str:
-    pages = dict.fromkeys(filter(None, (DOWNLOADS.get(k.component.product) for k in files)))
-    return f" from NVIDIA: {' and '.join(pages)}" if pages else " from NVIDIA."
-
-
 def read(load: FailedLoad, evidence: Evidence) -> Reading:
-    error = load.request.error
-    file = _file(load)
+    error, file = load.request.error, _file(load)
     name, culprits = file or "a DLL", (file,) if file else ()
     if error.refusal:
         what, cure = blocked.REFUSALS[error.refusal]
         return Reading("blocked", what.format(name), cure, culprits)
     if error.outcome == "too-old":
-        meaning = (
-            f"the cuDNN in use does not suit a package that was built for cuDNN {error.minimum}."
-        )
-        return Reading(
-            "wrong-version",
-            meaning,
-            f"Install cuDNN {error.minimum} (from version 7.1, a later one of the same major "
-            "version will do), and take the other off PATH or LD_LIBRARY_PATH.",
-        )
-    if error.outcome == "init":
-        meaning = f"the start-up code of {name}, or a library that it needs, failed."
-        return Reading(
-            "init-failed", meaning, libraries=culprits, likely=usual.causes(load, evidence)
-        )
-    if error.outcome == "bad-file":
-        meaning = f"{name}, or a library that it needs, is damaged or for another processor."
-        return Reading("bad-file", meaning, libraries=culprits, likely=usual.causes(load, evidence))
+        return _old_cudnn(error.minimum, evidence)
     if error.outcome == "symbol":
         return _symbol(load, name, evidence)
+    causes = _usual_causes(load, evidence)
+    if error.outcome == "init":
+        meaning = f"the start-up code of {name}, or a library that it needs, failed."
+        return Reading("init-failed", meaning, libraries=culprits, likely=causes)
+    if error.outcome == "bad-file":
+        meaning = f"{name}, or a library that it needs, is damaged or for another processor."
+        return Reading("bad-file", meaning, libraries=culprits, likely=causes)
     if error.outcome == "unknown" and error.code:
-        return Reading(
-            "unexplained",
-            f"{name} failed to load, with Windows error {error.code}.",
-            likely=usual.causes(load, evidence),
-        )
+        meaning = f"{name} failed to load, with Windows error {error.code}."
+        return Reading("unexplained", meaning, likely=causes)
     return _not_found(load, name, evidence)
+
+
+def _old_cudnn(minimum: str, evidence: Evidence) -> Reading:
+    meaning = f"the cuDNN in use does not suit a package that was built for cuDNN {minimum}."
+    told, needed = evidence.facts.machine, numbers(minimum)
+    for wheel, version in told.versions.items():
+        if wheel.startswith("nvidia-cudnn-cu") and numbers(version) < needed:
+            meaning = f"pip's {wheel} {version} is too old: the package needs cuDNN {minimum}."
+            pin = (
+                f"torch {told.torch} asks for the old cuDNN, so pip will warn. If torch then "
+                "fails, give it an environment of its own."
+            )
+            newer = Install((f"{wheel}>={minimum},<{needed[0] + 1}",), then="restart")
+            about = (pin,) if told.torch else ()
+            return Reading("wrong-version", meaning, "Upgrade it.", (), about, command=newer)
+    cure = (
+        f"Install cuDNN {minimum} (from version 7.1, a later one of the same major version will "
+        "do), and take the other off PATH or LD_LIBRARY_PATH."
+    )
+    return Reading("wrong-version", meaning, cure)
 
 
 def _symbol_in(message: str) -> str:
@@ -133,19 +140,19 @@ def _symbol(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
             libraries=culprits
         )
     if runtime := runtimes.of_symbol(symbol):
-        return Reading(
-            "missing-symbol",
-            f"{name} needs {runtime.what}.",
-            runtime.cure,
-            culprits,
-            command=_install(runtime, evidence),
-        )
-    if runtime := runtimes.identify(provider):
+        meaning = f"{name} needs {runtime.what}."
+    elif runtime := runtimes.identify(provider):
         meaning = f"{provider} is too old for this package."
-        return Reading(
-            "missing-symbol", meaning, runtime.cure, culprits, command=_install(runtime, evidence)
-        )
-    return _symbol_of_a_library(load, name, evidence)
+    else:
+        return _symbol_of_a_library(load, name, evidence)
+    found = Reading("missing-symbol", meaning, runtime.cure, culprits)
+    extension = extensions.of(usual.package(load, evidence))
+    if "GLIBC_" in message and extension and extension.links and extension.source:
+        options = ("--no-binary", extension.name, "--no-build-isolation", "--no-cache-dir")
+        build = Install((extension.source,), verb="reinstall", options=options, then="restart")
+        cure = f"Its wheel is for a newer Linux, so build {extension.name} from source here."
+        return found._replace(cure=cure, command=build)
+    return found._replace(command=_install(runtime, evidence))
 
 
 def _symbol_of_a_library(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
@@ -157,10 +164,10 @@ def _symbol_of_a_library(load: FailedLoad, name: str, evidence: Evidence) -> Rea
     meaning = f"the wrong version of {culprit} was loaded."
     if symbol and not known and not provider:
         meaning = f"{name} needs {shortened(symbol, 60)}, which none of its libraries has."
-        return Reading("missing-symbol", meaning, likely=usual.causes(load, evidence))
+        return Reading("missing-symbol", meaning, likely=_usual_causes(load, evidence))
     if evidence.system == "windows" or not (known or nvidia.identify(provider)):
         return Reading(
-            "missing-symbol", meaning, libraries=culprits, likely=usual.causes(load, evidence)
+            "missing-symbol", meaning, libraries=culprits, likely=_usual_causes(load, evidence)
         )
     cure = (
         "Unset LD_LIBRARY_PATH, which often leads to an older CUDA, and start Python again. If "
@@ -184,24 +191,13 @@ def _not_found(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
         cure = (
             "Delete torch's folder torch_extensions, and run it again to see the compiler's error."
         )
-        return Reading(
-            "missing",
-            meaning,
-            likely=(
-                Likely(
-                    "the CUDA Toolkit or the C++ compiler is missing, or does not suit torch.", cure
-                ),
-            ),
-            settle="build",
-        )
+        why = "the CUDA Toolkit or the C++ compiler is missing, or does not suit torch."
+        return Reading("missing", meaning, likely=(Likely(why, cure),), settle="build")
+    meaning = f"{name}, or a library that it needs, could not be loaded."
+    unexplained = Reading("unexplained", meaning, likely=_usual_causes(load, evidence))
+    package = usual.package(load, evidence)
     if _may_be_there(load) or not _file(load):
-        meaning = f"{name}, or a library that it needs, could not be loaded."
-        return Reading(
-            "unexplained",
-            meaning,
-            likely=usual.causes(load, evidence),
-            settle=_settle(load, evidence),
-        )
+        return unexplained._replace(settle=package and f"import {package}")
     if nvidia.is_driver(name):
         meaning = f"{name} was not found. It comes with the NVIDIA driver."
         cure = "Install the NVIDIA driver; start a container with --gpus all."
@@ -209,27 +205,21 @@ def _not_found(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
             cure += " If nvidia-smi works, only this name is missing: the driver has libcuda.so.1."
         return Reading("driver-missing", meaning, cure, (name,))
     if known := nvidia.identify(nvidia.unmangled(name)):
-        return _of_nvidia(load, known, evidence)
+        if known.was_never_shipped:
+            return never_shipped(name, known)
+        return _of_nvidia([load], evidence)
     if frameworks.is_torch_file(name):
-        return _of_torch(name, usual.package(load, evidence) or "the package")
+        return _of_torch(name, package or "the package")
+    absent = f"{name} {_ABSENT.format('it is')}"
     if runtime := runtimes.identify(name):
         cure, about = runtime.cure or "Install it.", (f"It is {runtime.what}.",)
-        return Reading(
-            "missing",
-            f"{name} {_ABSENT}",
-            cure,
-            (name,),
-            about,
-            command=_install(runtime, evidence),
-        )
+        install = _install(runtime, evidence)
+        return Reading("missing", absent, cure, (name,), about, command=install)
     if load.request.error.culprit:
-        cure = (
-            "Install the package or program that provides it. If the machine has it, add its "
-            "folder to LD_LIBRARY_PATH or PATH before you start Python."
-        )
-        return Reading("missing", f"{name} {_ABSENT}", cure, (name,))
-    meaning = f"{name}, or a library that it needs, could not be loaded."
-    return Reading("unexplained", meaning, likely=usual.causes(load, evidence))
+        found = _to_have_it_found(load, evidence)
+        cure = f"Install the package or program that provides it. If the machine has it, {found}"
+        return Reading("missing", absent, cure, (name,))
+    return unexplained
 
 
 def _install(runtime: Runtime, evidence: Evidence) -> str | Install:
@@ -238,31 +228,47 @@ def _install(runtime: Runtime, evidence: Evidence) -> str | Install:
     return Install((runtime.pip,), then="fix") if runtime.pip else ""
 
 
-def _settle(load: FailedLoad, evidence: Evidence) -> str:
-    package = usual.package(load, evidence)
-    return f"import {package}" if package else ""
-
-
-def _of_nvidia(load: FailedLoad, known: Known, evidence: Evidence) -> Reading:
-    name, product = _file(load), known.product_title
-    if known.was_never_shipped:
-        return never_shipped(name, known)
-    if known.component.product == "CUDA":  # with several names, any version would have done
-        product = nvidia.describe(
-            known.eras if nvidia.version_of(known.eras) and not load.alternatives else ()
-        )
-    subject = known.component.title if load.alternatives else name
-    meaning, cure = (
-        f"{subject}, part of {product}, {_ABSENT}",
-        f"Install {product}{_pages([known])}",
-    )
-    wish = "" if load.alternatives else Libraries((name,))
+def _of_nvidia(loads: Sequence[FailedLoad], evidence: Evidence) -> Reading:
+    load, files = loads[0], tuple(map(_file, loads))
+    known = [each for file in files if (each := nvidia.identify(nvidia.unmangled(file)))]
+    is_open = bool(load.alternatives) and not files[1:]  # any version would have done
+    subject, products = _in_words(files, known, is_open)
+    about = (f"They are {listed(files, 12)}.",) if files[1:] else ()
+    found = _to_have_it_found(load, evidence)
+    wheels = [_listed_wheel(each, evidence) for each in known]
+    if all(wheels):
+        meaning = f"{subject} could not be loaded, although pip has installed {listed(wheels)}."
+        cure = f"Find {files[0]} under site-packages/nvidia, and {found}"
+        return Reading("not-searched", meaning, cure, files, about)
+    pages = dict.fromkeys(filter(None, (DOWNLOADS.get(k.component.product) for k in known)))
+    cure = f"Install {products} from NVIDIA" + (f": {' and '.join(pages)}" if pages else ".")
+    wish = "" if is_open else Libraries(files)
     # cuDNN 8 loads this part after its others, and it alone needs zlib.
-    if re.fullmatch(r"cudnn_cnn_\w+64_8\.dll", name):
+    if re.fullmatch(r"cudnn_cnn_\w+64_8\.dll", " ".join(files)):
         causes = (likely.NO_ZLIB, Likely("it is not installed, or not on PATH.", cure, wish))
-        meaning = f"{name}, part of {product}, could not be loaded."
-        return Reading("missing", meaning, libraries=(name,), likely=causes)
-    return Reading("missing", meaning, cure, (name,), command=wish, also=(_IF_IT_IS_THERE,))
+        return Reading("missing", f"{subject} could not be loaded.", "", files, likely=causes)
+    meaning = f"{subject} {_ABSENT.format('they are' if files[1:] else 'it is')}"
+    also = (Cure(f"If the machine has it, {found}"),)
+    return Reading("missing", meaning, cure, files, about, command=wish, also=also)
+
+
+def _in_words(files: Sequence[str], known: Sequence[Known], is_open: bool) -> tuple[str, str]:
+    """The files as the subject of a sentence, and the products that have them."""
+    eras = () if is_open else nvidia.built_for(files)
+    cuda = nvidia.describe(eras if files[1:] or nvidia.version_of(eras) else ())
+    products = listed(cuda if k.component.product == "CUDA" else k.product_title for k in known)
+    if files[1:]:
+        return f"{len(files)} libraries of {products}", products
+    return f"{known[0].component.title if is_open else files[0]}, part of {products},", products
+
+
+def _listed_wheel(known: Known, evidence: Evidence) -> str:
+    """The wheel in the text's list of packages that has a file of this very name, if any."""
+    for name, version in evidence.facts.machine.versions.items():
+        is_its_wheel = re.fullmatch(rf"{known.component.pypi}(-cu\d+)?", name)
+        if is_its_wheel and known.major == version.partition(".")[0]:
+            return f"{name} {version}"
+    return ""
 
 
 def never_shipped(name: str, known: Known) -> Reading:
@@ -277,16 +283,11 @@ def _of_torch(name: str, who: str) -> Reading:
     import_first = Likely(
         "torch was not imported first, so its libraries are not loaded.", "Import torch before it."
     )
-    causes = (import_first, likely.OTHER_TORCH)
+    causes: tuple[Likely, ...] = (import_first, likely.OTHER_TORCH)
     if re.search(r"_cuda_(cu|cpp)\.|caffe2", name):  # only torch 1.x has these
         meaning = f"{who} was built for torch 1.x: it needs {name}, which this torch does not have."
         return Reading("missing", meaning, likely.OTHER_TORCH.cure, (name,), command=ForTorch())
     meaning = f"{who} needs {name}, which is part of torch and was not found."
     if "cuda" in name:
-        return Reading(
-            "missing",
-            meaning,
-            libraries=(name,),
-            likely=(likely.CPU_TORCH._replace(meaning="torch is a CPU-only build."), *causes),
-        )
+        causes = (likely.CPU_TORCH._replace(meaning="torch is a CPU-only build."), *causes)
     return Reading("missing", meaning, libraries=(name,), likely=causes)

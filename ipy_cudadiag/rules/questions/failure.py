@@ -12,8 +12,8 @@ from ...knowledge.cause import Tier
 from ...machine import Machine
 from ...model import Diagnosis, Finding, Fix
 from ...solver import locate
-from ...words import shortened
-from ..engine import clues, earlier_warnings, failed_loads, speakers
+from ...words import dotted, shortened
+from ..engine import clues, earlier_warnings, failed_loads, from_text, speakers
 from ..engine.combine import merge, with_evidence
 from .checks import MachineChecks
 
@@ -21,6 +21,7 @@ from .checks import MachineChecks
 def _parts(machine: Machine, evidence: Evidence) -> list[Diagnosis]:
     """The winners, as `Tier` describes; if there are none, what the packages' files show."""
     foreign = evidence.pasted and _is_foreign(machine, evidence)
+    evidence = from_text.for_another_machine(evidence) if foreign else evidence
     checks, ordered = MachineChecks(machine, evidence), clues.in_order(evidence)
 
     def judged(clue: Clue) -> tuple[Tier, Diagnosis]:
@@ -119,6 +120,8 @@ def _is_foreign(machine: Machine, evidence: Evidence) -> bool:
     if evidence.system not in ("", machine.process.system):
         return True
     site = evidence.facts.machine.site
+    if evidence.facts.machine.python not in ("", dotted(machine.process.version[:2])):
+        return True
     if site and not any(machine.disk.same(site, own) for own in machine.process.sys_path):
         return True  # even on this computer, an install must go to that other Python
     return bool(evidence.paths) and not any(locate.exists_here(machine, p) for p in evidence.paths)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...advice.plans import Setup
 from ...disk import numbers
 from ...evidence import Evidence
-from ...knowledge import extensions, support, torch_builds
+from ...knowledge import extensions, likely, support, torch_builds
 from ...knowledge.cause import Cure, Reading
 from ...knowledge.downloads import DOWNLOADS
 from ...knowledge.wishes import GpuBuild
@@ -29,6 +29,9 @@ def _of_torch(setup: Setup) -> Reading | None:
     if setup.tag == "cpu" and (facts.gpus or facts.driver_cuda):
         meaning = f"{torch} is a CPU-only build, so it cannot use the GPU."
         return Reading("cpu-only-build", meaning, cure, settle=settle, command=GpuBuild("torch"))
+    if _is_pypis_for_windows(setup):
+        meaning = f"{torch} is listed without a CUDA version."
+        return Reading("cpu-only-build", meaning, settle=settle, likely=(likely.CPU_TORCH,))
     if cuda and facts.driver_cuda and not support.driver_runs(facts.driver_cuda, cuda):
         runs = facts.driver_cuda[0]
         meaning = f"{torch} is for CUDA {dotted(cuda)}, and the driver only for CUDA {runs}."
@@ -50,6 +53,14 @@ def _of_torch(setup: Setup) -> Reading | None:
                 "gpu-unsupported", meaning, cure, settle=settle, command=GpuBuild("torch", "gpu")
             )
     return None
+
+
+def _is_pypis_for_windows(setup: Setup) -> bool:
+    """On Linux, PyPI's torch brings NVIDIA's wheels. conda's torch has no tag, and brings MKL."""
+    is_condas = setup.is_conda or any(name.startswith("mkl-") for name in setup.versions)
+    lacks_wheels = not any(name.startswith("nvidia-cu") for name in setup.versions)
+    is_asked = setup.facts.driver_cuda and not setup.tag and setup.facts.system in ("windows", "")
+    return bool(is_asked) and lacks_wheels and not is_condas
 
 
 def _of_its_companions(setup: Setup) -> Reading | None:

@@ -51,7 +51,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     return Reading(
         "unexplained",
         f"{built or 'a CUDA extension'} had to be compiled, and that failed.",
-        evidence=("The line that says why comes earlier in the build's output.",),
+        evidence=("The line that says why is elsewhere in the build's output.",),
         likely=causes,
         also=(Cure("Or install a wheel that is already built for your Python, torch and CUDA."),),
         settle="build",

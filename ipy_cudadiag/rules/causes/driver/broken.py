@@ -36,7 +36,11 @@ def finding(machine: Machine, severity: Severity) -> Finding:
     status = machine.driver.status
     evidence = [f"The driver, {machine.driver.path}, answered with CUDA error {status}."]
     if known := status in BY_STATUS and BY_STATUS[status].reading:
-        cures = (Cure(known.cure, known.command), *known.also)
+        cures = (
+            Cure(known.cure, known.command),
+            *known.also,
+            *(Cure(each.cure) for each in known.likely),
+        )
         fixes = [Fix(cure.words, str(cure.command)) for cure in cures if cure.words]
         summary = capitalised(known.meaning)
         return Finding("driver-missing", severity, summary, evidence=evidence, fixes=fixes)

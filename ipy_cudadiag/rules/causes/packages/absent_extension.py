@@ -19,7 +19,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     framework = frameworks.get(name)
     cure = framework.compiled_advice or (
         "Install a wheel of it for your Python, torch and CUDA. Without one it must be "
-        "compiled: mend what %cudadiag build reports, "
+        "compiled: mend what cudadiag build reports, "
         "clone with --recursive, and pass pip --no-build-isolation."
     )
     wish: How = ForTorch(name)

@@ -13,6 +13,7 @@ from ....machine import Machine
 from ....machine.builds import Build
 from ....machine.package_loads import PackageLoads
 from ....model import Diagnosis, Finding, Fix, Layer, Severity, clashing
+from ....words import listed
 from ...engine import blame
 from ...engine.checks import Checks
 from ...engine.combine import as_cause
@@ -20,7 +21,7 @@ from ...stack import layer_of
 from ..driver import no_driver
 
 _BUILD = (
-    "Install its CUDA build. If it was built here, mend what %cudadiag build reports, and install "
+    "Install its CUDA build. If it was built here, mend what cudadiag build reports, and install "
     "it again with --no-build-isolation --no-cache-dir."
 )
 
@@ -32,6 +33,14 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     meaning = f"{package or 'the package'} is a CPU-only build, so it cannot use a GPU."
     cure = frameworks.get(package).gpu_advice or _BUILD
     command = ForTorch(package) if extensions.of(package) else GpuBuild(package)
+    flavours = [
+        name for name in frameworks.get(package).flavours if name in evidence.facts.machine.versions
+    ]
+    if flavours[1:]:
+        meaning = f"{listed(flavours)} are installed together, and have overwritten each other."
+        return Reading(
+            "package-conflict", meaning, cure, settle=f"check {package}", command=command
+        )
     if evidence.system == "macos":
         cure = 'A Mac has no CUDA. Make the code use "mps" or "cpu" in place of "cuda".'
         return Reading("cpu-only-build", meaning, cure, settle="env")

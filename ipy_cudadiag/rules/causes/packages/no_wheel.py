@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....evidence import Clue, Evidence
-from ....knowledge import frameworks
+from ....knowledge import frameworks, wheel_tags
 from ....knowledge.cause import Reading
 from ....knowledge.likely import Likely
 from ....model import Install
@@ -23,11 +23,12 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         return None
     meaning = f"no wheel of {name}{pin} was found for this Python and system."
     if tags := clue.details.get("tags"):
-        meaning = f"this wheel of {name} is for another Python or system: {tags.partition('-')[2]}."
-        cure = (
-            "Get the wheel whose name has your Python (cp311 is 3.11) and your system "
-            "(win_amd64 or linux_x86_64)."
+        meaning = (
+            f"this wheel of {name} is for {wheel_tags.in_words(tags)}, and pip's Python is not."
         )
+        python = evidence.facts.machine.python.replace(".", "")
+        tag = f"cp{python}" if python else "your Python (cp311 is 3.11)"
+        cure = f"Get the wheel whose name has {tag} and your system, such as win_amd64."
         return Reading("package-mismatch", meaning, cure)
     if framework.on_windows and name == framework.module and evidence.system in ("", "windows"):
         cure = f"On Windows, install {framework.on_windows}. There is none for macOS."
