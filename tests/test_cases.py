@@ -60,7 +60,7 @@ def test_no_message_can_be_deleted_without_changing_a_report_that_gives_its_sour
             for message in found & unproved:
                 deleted = {message}
                 unproved -= deleted if ask(text).findings != report else set()
-    assert not unproved, "\n".join(f"{cue}: {pattern[:60]}" for cue, pattern in unproved)
+    assert not unproved, "\n".join(f"{cue}: {pattern}" for cue, pattern in unproved)
     assert [c.name for c in CASES if c.sources[1:] and len(c.sources) != len(c.inputs)] == []
 
 

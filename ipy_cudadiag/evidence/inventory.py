@@ -48,8 +48,8 @@ _SITE = (
 )
 # A Python that a line starts with, after the prompt or a launcher's word. Group 1 is cmd's folder.
 _LAUNCHED = (
-    r"(?m)^(?:\(\S+\) )?(?:(?:PS )?([A-Za-z]:\\[^>\n]*)> ?(?:& )?|\S*[$#] |venv |.*executable: )?\"?"
-    r"([^\s\"'>]*[\\/](?i:python[\d.]*\.exe)|[^\s\"'>]*/bin/python[\d.]*)\"?(?: |$)"
+    r"(?m)^(?:\(\S+\) )?(?:(?:PS )?([A-Za-z]:\\[^>\n]*)> ?(?:& )?|\S*[$#] |venv |.*executable: )?"
+    r"\"?([^\s\"'>]*[\\/](?i:python[\d.]*\.exe)|[^\s\"'>]*/bin/python[\d.]*)\"?(?: |$)"
 )
 _PYTHON = (
     r"(?:[\\/][Pp]ython3\.?|cpython-3|\bcp3)(\d\d?)(?=[\\/-])|\(you have 3\.(\d\d?)\."

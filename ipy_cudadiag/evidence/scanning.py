@@ -21,6 +21,7 @@ class Scan:
         self._places: dict[str, list[int]] = {}
 
     def matches(self, cue: str, pattern: str = "") -> Iterator[re.Match[str]]:
+        cue = cue or _literal_in(pattern)
         if _longest_word(cue) not in self._words:
             return
         cue = cue.lower()
@@ -44,6 +45,15 @@ class Scan:
             if line not in seen:
                 seen.add(line)
                 yield at
+
+
+@lru_cache(maxsize=None)
+def _literal_in(pattern: str) -> str:
+    """The longest plain text outside its groups. Empty if the whole pattern has alternatives."""
+    plain, groups = re.sub(r"\\.|\[(?:\\.|[^]])*]", ".", pattern), 1
+    while groups:
+        plain, groups = re.subn(r"\([^()]*\)", ".", plain)
+    return "" if "|" in plain else max(re.split(r".(?:[?*]|{[\d,]+})\??|[.+?^$]", plain), key=len)
 
 
 @lru_cache(maxsize=None)

@@ -27,7 +27,7 @@ _SYSTEMS = {
 _LINUX_OR_MACOS = r"(?<![\w:])/(?:usr|opt|tmp)/|/(?:lib|bin)/python|\w@[\w.-]+:\S*[$#] "
 # Code for one system may name another's files, so their endings count only without those.
 _ENDINGS = {"windows": r"\w(?<!self)\.(?:dll|pyd|exe|bat)\b", "linux": r"\w\.so\b"}
-_REFUSED_WHEEL = r"\S+\.whl(?= is not a supported)"  # its tags are those of another machine
+_REFUSED_WHEEL = r"\S{1,300}\.whl(?= is not a supported)"  # its tags are those of another machine
 # In text, in Markdown and in JSON. One that was itself made from a text does not count.
 _OWN_REPORT = (
     r"(?m)^Problem \[([a-z-]+)\]: (?!From the text alone)(.+)"

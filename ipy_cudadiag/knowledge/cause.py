@@ -32,7 +32,7 @@ class Tier(IntEnum):
 class Message(NamedTuple):
     """A wording that tells of a cause, and names no failed load. A case gives its source."""
 
-    cue: str  # literal text in it, which is quick to look for
+    cue: str = ""  # literal text in it, which is quick to look for; or else the pattern's longest
     pattern: str = ""  # must also match, around the cue; its named groups become details
     package: str = ""  # that it is about
     # Who can say it, separated by spaces. Ordinary English counts only where it is `raised_in` one

@@ -23,20 +23,19 @@ class LoadMessage(NamedTuple):
     Windows error), rest (the system's own message), minimum (a version of cuDNN).
     """
 
-    cue: str
     pattern: str
     flags: int | None = STANDARD
     outcome: Outcome = "not-found"  # unless the message tells better
     final: bool = False  # the caller remembers the failure
     retries_with_path: bool = False
+    cue: str = ""  # as for a `Message`
 
 
 LOAD_MESSAGES = (
     # Python and cffi. With winmode=0, ctypes searches as it did before Python 3.8.
-    LoadMessage("winmode=0", rf"winmode=0\)(?s:.){{0,600}}?{_NO_MODULE}"),
-    LoadMessage("Could not find module", _NO_MODULE, flags=None),
+    LoadMessage(rf"winmode=0\)(?s:.){{0,600}}?{_NO_MODULE}"),
+    LoadMessage(_NO_MODULE, flags=None),
     LoadMessage(
-        "DLL load failed",
         r"DLL load failed while importing (?P<module>\w+(?:\.\w+)*)"
         r"(?:: |\.?(?=\n|$))(?P<rest>[^\n]*)",
         flags=None,
@@ -44,157 +43,110 @@ LOAD_MESSAGES = (
     ),
     # ctypes names no file, except for error 126 from Python 3.8 on.
     LoadMessage(
-        "_dlopen(self._name",
         rf"_dlopen\(self\._name(?s:.){{0,500}}?OSError: \[WinError {ERROR_NUMBER}\]"
         r"(?![^\n]*Error loading)",
         flags=None,
+        cue="_dlopen(self._name",
     ),
     LoadMessage(
-        "[WinError ",
         r"OSError: \[WinError (?P<code>126|127|182|1114|1455)\](?![^\n]*\s*Error loading)",
         flags=None,
+        cue="[WinError ",
     ),
     LoadMessage(
-        "annot load library",
-        r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?",
+        r"annot load library '(?P<name>[^\n]{1,600}?)': (?:error (?P<code>0x[\da-f]{1,8}))?"
     ),
     # torch
     LoadMessage(
-        "Could not load this library",
         r"Could not load this library: (?P<name>[^\n]{1,600}?\.(?:dll|pyd|so))\b",
         flags=None,
         outcome="unknown",
     ),
     LoadMessage(
-        "Error loading",
         rf"(?:WinError {ERROR_NUMBER}\][^\n]{{0,300}}?\s*)?Error loading {QUOTED_FILE} or one "
         r"of",
         flags=None,
         outcome="unknown",
         retries_with_path=True,
     ),
+    LoadMessage(r"(?P<name>lib[\w-]+\.so)\S{0,20} not found in the system path"),
     LoadMessage(
-        "not found in the system path",
-        r"(?P<name>lib[\w-]+\.so)\S{0,20} not found in the system path",
-    ),
-    LoadMessage(
-        "cuDNN version incompat",
-        r"cuDNN version incompat[^\n]{1,60}? against \(" + CUDNN_MINIMUM,
-        outcome="too-old",
+        r"cuDNN version incompat[^\n]{1,60}? against \(" + CUDNN_MINIMUM, outcome="too-old"
     ),
     # ctranslate2
-    LoadMessage(
-        "is not found or cannot be loaded", rf"Library {FILE} is not found or cannot be loaded"
-    ),
+    LoadMessage(rf"Library {FILE} is not found or cannot be loaded"),
     # jax
     LoadMessage(
-        "Found cuDNN version",
         r"Found cuDNN version \d+, but JAX was built against version " + CUDNN_MINIMUM,
         outcome="too-old",
     ),
     # llama_cpp
-    LoadMessage(
-        "Failed to load shared library",
-        rf"Failed to load shared library {QUOTED_FILE}",
-        flags=None,
-        outcome="unknown",
-    ),
+    LoadMessage(rf"Failed to load shared library {QUOTED_FILE}", flags=None, outcome="unknown"),
     # onnxruntime
     LoadMessage(
-        "LoadLibrary failed",
         rf"LoadLibrary failed with error {ERROR_NUMBER}[^\n]{{0,400}}? "
         rf"when trying to load {QUOTED_FILE}",
         flags=ALTERED,
     ),
     LoadMessage(
-        "which depends on",
         rf"Error loading {QUOTED_FILE} which depends on \\?\"(?P<culprit>[\w.-]{{1,99}})",
         flags=ALTERED,
     ),
-    LoadMessage(
-        "Failed to load library",
-        r"Failed to load library (?P<name>[^\n]{1,600}?\.so(?:\.\d+)*) with error",
-    ),
+    LoadMessage(r"Failed to load library (?P<name>[^\n]{1,600}?\.so(?:\.\d+)*) with error"),
     # paddle
-    LoadMessage(
-        "third-party dynamic library",
-        rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{FILE}\)",
-    ),
+    LoadMessage(rf"third-party dynamic library \((?:[^)\n]{{1,200}};)?{FILE}\)"),
     # tensorflow
+    LoadMessage(rf"Could not load dynamic library {QUOTED_FILE}", flags=ALTERED, final=True),
     LoadMessage(
-        "Could not load dynamic library",
-        rf"Could not load dynamic library {QUOTED_FILE}",
-        flags=ALTERED,
-        final=True,
-    ),
-    LoadMessage(
-        "TensorFlow requires that this DLL",
         rf"Could not find {QUOTED_FILE}\. TensorFlow requires",
+        cue="TensorFlow requires that this DLL",
     ),
-    LoadMessage("ould not find the DLL", r"ould not find the DLL\(s\) '(?P<name>[\w.]+\.dll)"),
+    LoadMessage(r"ould not find the DLL\(s\) '(?P<name>[\w.]+\.dll)"),
     LoadMessage(
-        "Loaded runtime CuDNN",
         r"Loaded runtime CuDNN library: [^\n]{1,90}? compiled with:? " + CUDNN_MINIMUM,
         outcome="too-old",
     ),
     # tensorrt
-    LoadMessage("Unable to load library", rf"Unable to load library: {FILE}"),
-    LoadMessage("Is it on your PATH", rf"Could not find: {FILE}\. Is it on your PATH"),
+    LoadMessage(rf"Unable to load library: {FILE}"),
+    LoadMessage(rf"Could not find: {FILE}\. Is it on your PATH"),
     # cuDNN
-    LoadMessage(
-        "Could not load symbol",
-        rf"Could not load symbol \w+ from {FILE}\. Error code {ERROR_NUMBER}",
-    ),
-    LoadMessage(
-        "Could not locate", rf"Could not locate (?=(?:lib)?(?:cu|nv)|[^\n]*library path){FILE}\."
-    ),
-    LoadMessage(
-        "Could not load library", rf"Could not load library {FILE}\. Error(?: code {ERROR_NUMBER})?"
-    ),
-    LoadMessage(
-        "Unable to load any of",
-        r"Unable to load any of \{[^}\n]{0,300}?(?P<name>lib\w+\.so\.\d+)[,}]",
-    ),
+    LoadMessage(rf"Could not load symbol \w+ from {FILE}\. Error code {ERROR_NUMBER}"),
+    LoadMessage(rf"Could not locate (?=(?:lib)?(?:cu|nv)|[^\n]*library path){FILE}\."),
+    LoadMessage(rf"Could not load library {FILE}\. Error(?: code {ERROR_NUMBER})?"),
+    LoadMessage(r"Unable to load any of \{[^}\n]{0,300}?(?P<name>lib\w+\.so\.\d+)[,}]"),
     # NVRTC
-    LoadMessage("failed to open", rf"nvrtc: error: failed to open {FILE}"),
+    LoadMessage(rf"nvrtc: error: failed to open {FILE}"),
     # cuda-python, which tries a name for each CUDA version
     LoadMessage(
-        "Failure finding",
-        r'Failure finding \\?"(?P<tried>[\w .*-]{1,200}(?:\.dll|\.so[\d.]*| DLL))',
-        flags=None,
+        r'Failure finding \\?"(?P<tried>[\w .*-]{1,200}(?:\.dll|\.so[\d.]*| DLL))', flags=None
     ),
     LoadMessage(
-        "Failed to load DLL at",
         rf"Failed to load DLL at (?P<name>[^\n]{{1,600}}?): Windows error {ERROR_NUMBER}",
         flags=None,
     ),
-    LoadMessage("Failed to dlopen", rf"Failed to dlopen {FILE}"),
-    LoadMessage("Failed to LoadLibrary", rf"Failed to LoadLibrary(?:Ex)? {FILE}", flags=None),
+    LoadMessage(rf"Failed to dlopen {FILE}"),
+    LoadMessage(rf"Failed to LoadLibrary(?:Ex)? {FILE}", flags=None),
     # Windows's dialog, as people type it
-    LoadMessage("cannot proceed because", rf"cannot proceed because {FILE} was not found"),
-    LoadMessage("is missing from your computer", rf"because {FILE} is missing from your computer"),
+    LoadMessage(rf"cannot proceed because {FILE} was not found"),
+    LoadMessage(rf"because {FILE} is missing from your computer"),
     LoadMessage(
-        "could not be located in the dynamic",
         r"entry point \S+ could not be located in the dynamic link library\s+"
         r"(?P<name>[^\n]{1,600}?\.(?:dll|pyd))",
         flags=None,
         outcome="symbol",
     ),
     # macOS
+    LoadMessage(r"Library not loaded: '?\S*?(?P<name>(?P<culprit>[\w.+-]+\.dylib))"),
     LoadMessage(
-        "Library not loaded: ", r"Library not loaded: '?\S*?(?P<name>(?P<culprit>[\w.+-]+\.dylib))"
-    ),
-    LoadMessage(
-        "Symbol not found",
         r"dlopen\((?P<name>[^\n]{1,600}?\.(?:so|dylib)), \w+\): [Ss]ymbol not found[^\n]*",
         outcome="symbol",
+        cue="Symbol not found",
     ),
     # The shape that many programs' own messages share
     LoadMessage(
-        " load",
         r"(?i:could ?n[o']t|cannot|can't|failed to|unable to) load:? ['\"`]?(?=(?:lib)?(?:cu"
-        rf"|nv)){FILE}",
+        rf"|nv)){FILE}"
     ),
     # ldd, and those who list a library's needs in the same way
-    LoadMessage("> not found", rf"{FILE} [=-]> not found"),
+    LoadMessage(rf"{FILE} [=-]> not found"),
 )

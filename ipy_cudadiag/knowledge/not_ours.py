@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from . import statuses
 
+_NO_MEMORY = ("CUDA out of memory", "CUDA error: out of memory", "OOM when allocating")
 _ERRORS = {
-    (
-        "CUDA out of memory",
-        "CUDA error: out of memory",
-        "OOM when allocating",
-        *statuses.spellings("out of memory"),
-    ): (
+    (*_NO_MEMORY, *statuses.spellings("out of memory")): (
         "The GPU ran out of memory",
         "Use a smaller batch or model, and end other programs that use the GPU.",
     ),

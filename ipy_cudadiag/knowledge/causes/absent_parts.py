@@ -7,37 +7,23 @@ _EXTENSION = f"(?P<extension>{modules.CUDA_EXTENSIONS}|flash.?attention|flash-at
 _PART = rf"(?P<part>{modules.COMPILED})"
 
 ABSENT_REQUIREMENT = Cause(
-    Message("No module named", r"No module named \\?'(?P<needed>\w+)\\?'", by=ANY_PYTHON),
-    Message(
-        "a working triton installation",
-        r"Cannot find a working (?P<needed>triton) installation",
-        by="torch",
-    ),
-    Message(
-        "No package metadata was found for",
-        r"No package metadata was found for (?P<needed>triton)",
-        by=ANY_PYTHON,
-    ),
+    Message(pattern=r"No module named \\?'(?P<needed>\w+)\\?'", by=ANY_PYTHON),
+    Message(pattern=r"Cannot find a working (?P<needed>triton) installation", by="torch"),
+    Message(pattern=r"No package metadata was found for (?P<needed>triton)", by=ANY_PYTHON),
     per_package=True,
 )
 
 ABSENT_EXTENSION = Cause(
     Message("fail", rf"(?i)import {_EXTENSION}\b[\w ]{{0,20}} fail"),
     Message(
-        "import ",
-        r"(?i)(?:fail(?:ed)? to|cannot|can't|could ?n[o']t|unable to) import "
-        rf"[^\n]{{0,80}}?\b{_EXTENSION}\b",
+        pattern=r"(?i)(?:fail(?:ed)? to|cannot|can't|could ?n[o']t|unable to) import "
+        rf"[^\n]{{0,80}}?\b{_EXTENSION}\b"
     ),
-    Message("No module named", rf"No module named \\?'{_EXTENSION}\\?'", by=ANY_PYTHON),
+    Message(pattern=rf"No module named \\?'{_EXTENSION}\\?'", by=ANY_PYTHON),
+    Message(pattern=rf"No package metadata was found for {_EXTENSION}", by=ANY_PYTHON),
     Message(
-        "No package metadata was found for",
-        rf"No package metadata was found for {_EXTENSION}",
-        by=ANY_PYTHON,
-    ),
-    Message(
-        "Error: ",
-        rf"(?i)(?:Import|Runtime|Value)Error: [^\n]{{0,200}}?\b(?:No|requires?|install"
-        rf"|package) (?:the |latest version of )*['`]?{_EXTENSION}\b",
+        pattern=rf"(?i)(?:Import|Runtime|Value)Error: [^\n]{{0,200}}?\b(?:No|requires?|install"
+        rf"|package) (?:the |latest version of )*['`]?{_EXTENSION}\b"
     ),
     Message(
         " not ",
@@ -55,54 +41,45 @@ NEVER_BUILT = Cause(
     Message("You should install ``mmcv", package="mmcv"),
     Message("Do not import tensorflow from its source", package="tensorflow"),
     Message(
-        "No module named",
-        r"No module named \\?'(?P<package>\w+)\.(?:\w+\.)*(?P<part>(?P=package)|_\w*"
+        pattern=r"No module named \\?'(?P<package>\w+)\.(?:\w+\.)*(?P<part>(?P=package)|_\w*"
         r"(?P=package)\w*|\w*(?:_bindings|pybind)\w*)\\?'",
         by=ANY_PYTHON,
     ),
     Message(
-        "No module named",
-        rf"No module named \\?'(?:(?P<package>\w+)\.[\w.]*?(?<=\.))?{_PART}\\?'",
+        pattern=rf"No module named \\?'(?:(?P<package>\w+)\.[\w.]*?(?<=\.))?{_PART}\\?'",
         by=ANY_PYTHON,
     ),
     Message(
-        "cannot import name",
-        rf"cannot import name '{_PART}' from (?:partially initialized module )?'"
+        pattern=rf"cannot import name '{_PART}' from (?:partially initialized module )?'"
         r"(?P<package>\w+)",
         by=ANY_PYTHON,
     ),
-    Message("is not defined", rf"NameError: name '{_PART}' is not defined", by=ANY_PYTHON),
+    Message(pattern=rf"NameError: name '{_PART}' is not defined", by=ANY_PYTHON),
     per_package=True,
 )
 
 # A package that goes on without its compiled part does not tell why that is missing.
 PART_NOT_LOADED = Cause(
     Message(
-        "not be ",
-        r"(?i)(?:kernels?|cuda extensions?) (?:could |can ?)not be (?:loaded|imported|found)",
+        pattern=r"(?i)(?:kernels?|cuda extensions?) (?:could |can ?)not be (?:loaded|imported"
+        r"|found)",
         raised_in="awq",
     ),
-    Message(
-        "not installed",
-        r"\w+_(?:kernels|cuda|ext) (?:is |are )?not installed",
-        raised_in="auto_gptq",
-    ),
+    Message(pattern=r"\w+_(?:kernels|cuda|ext) (?:is |are )?not installed", raised_in="auto_gptq"),
     Message("engine is not installed correctly", raised_in="lmdeploy"),
     Message(
-        "cannot import name",
-        r"cannot import name '\w+' from '(?P<package>\w+)\.[\w.]*(?:_pybind\w*|\._C|_ext"
+        pattern=r"cannot import name '\w+' from '(?P<package>\w+)\.[\w.]*(?:_pybind\w*|\._C|_ext"
         r"|pywrap\w*)'",
         by=ANY_PYTHON,
     ),
     Message(
-        "library",
-        r"(?i)(?:cannot|could not) find (?:the )?(?:xgboost|lightgbm|mxnet|dgl|\w+ shared) "
+        pattern=r"(?i)(?:cannot|could not) find (?:the )?(?:xgboost|lightgbm|mxnet|dgl|\w+ shared) "
         r"library",
         raised_in="xgboost mxnet",
     ),
     Message("Could not find shared object file for", raised_in="transformer_engine"),
     Message("meta package installed", raised_in="transformer_engine"),
-    Message("Cannot find the files.", r"Cannot find the files\.\s+List of candidates", by="dgl"),
+    Message(pattern=r"Cannot find the files\.\s+List of candidates", by="dgl"),
     Message("has no attribute 'ds_opt_", by=ANY_PYTHON),
     Message(
         " not ",
@@ -112,23 +89,19 @@ PART_NOT_LOADED = Cause(
         raised_in="auto_gptq",
     ),
     Message(
-        "to load",
-        r"(?i)(?:failed|unable) to load (?:the )?(?:custom |compiled )?(?:c\+\+|cuda)[\w/+ "
+        pattern=r"(?i)(?:failed|unable) to load (?:the )?(?:custom |compiled )?(?:c\+\+|cuda)[\w/+ "
         r"]{0,12} (?:ops|extensions?|kernels?|operators)",
         raised_in="groundingdino",
     ),
     Message(
-        "'_OpNamespace'",
-        r"'_OpNamespace' (?:'(?!aten|prim|c10d|_c10d|inductor|quantized|mkldnn)\w+' )?object "
-        r"has no attribute",
+        pattern=r"'_OpNamespace' (?:'(?!aten|prim|c10d|_c10d|inductor|quantized|mkldnn)\w+' "
+        r")?object has no attribute",
         by="torch",
     ),
     Message(
-        "Please compile",
-        r"Please compile (?:the )?\w+ (?:CUDA|cuda|op)",
-        raised_in=f"{GPU} mask2former",
+        pattern=r"Please compile (?:the )?\w+ (?:CUDA|cuda|op)", raised_in=f"{GPU} mask2former"
     ),
-    Message("No such operator", r"No such operator (?!aten|torchvision)\w+::", by="torch"),
+    Message(pattern=r"No such operator (?!aten|torchvision)\w+::", by="torch"),
     Message("Could not find compatible tinycudann", by="tinycudann"),
     Message("Skipping import of cpp extensions", by="torchao"),
     tier=Tier.SUGGESTED,
@@ -137,13 +110,11 @@ PART_NOT_LOADED = Cause(
 
 OVERWRITTEN = Cause(
     Message(
-        "has no attribute",
-        r"module '(?P<module>(?P<package>\w+)[\w.]*)' has no attribute '(?P<name>\w+)'",
+        pattern=r"module '(?P<module>(?P<package>\w+)[\w.]*)' has no attribute '(?P<name>\w+)'",
         by=ANY_PYTHON,
     ),
     Message(
-        "cannot import name",
-        r"cannot import name '(?P<name>\w+)' from '(?P<module>(?P<package>\w+)[\w.]*)'",
+        pattern=r"cannot import name '(?P<name>\w+)' from '(?P<module>(?P<package>\w+)[\w.]*)'",
         by=ANY_PYTHON,
     ),
     tier=Tier.IF_PROVED,

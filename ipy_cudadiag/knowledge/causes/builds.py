@@ -23,11 +23,10 @@ BUILD_FAILED = BuildCause(
         raised_in="torch",
     ),
     Message("PEP517 build of a dependency failed"),
-    Message("failed with exit", r"error: command '[^\n]{1,300}' failed with exit", raised_in=BUILD),
+    Message(pattern=r"error: command '[^\n]{1,300}' failed with exit", raised_in=BUILD),
     Message(
-        "did not run successfully",
-        r"(?:Building (?:wheel|editable)|setup\.py \w+) for \S+ (?:\(\S+\) )?did not run "
-        r"successfully",
+        pattern=r"(?:Building (?:wheel|editable)|setup\.py \w+) for \S+ (?:\(\S+\) )?did not run "
+        r"successfully"
     ),
     Message("Failed building wheel for"),
     Message("Failed to build ", raised_in=BUILD),
@@ -39,7 +38,7 @@ BUILD_FAILED = BuildCause(
 )
 
 DOWNLOAD_FAILED = BuildCause(
-    Message("urlopen error", r"error: <urlopen error [^>\n]{1,200}>"),
+    Message(pattern=r"error: <urlopen error [^>\n]{1,200}>"),
     only_if=lambda text: text.building and text.about_the_gpu,
     code="blocked",
     meaning="the build of {built} could not download a file. The network is at fault, and not the "
@@ -56,28 +55,16 @@ LAUNCHER_FAILED = BuildCause(
 )
 
 ISOLATED_BUILD = BuildCause(
-    Message(
-        "No module named",
-        rf"{_ABSENT}{_END_OF_A_BUILD}",
-        by=ANY_PYTHON,
-    ),
+    Message(pattern=rf"{_ABSENT}{_END_OF_A_BUILD}", by=ANY_PYTHON),
     Message(
         "torch",
         rf"{_IN_A_BUILD}(?s:.){{0,8000}}?(?i:(?:unable to|cannot|could not) (?:import|find)|"
         r"(?:please|must) install|requires) (?:Py)?(?P<needed>[Tt]orch)\b(?![\w=<>-])",
     ),
-    Message("No module named", rf"{_IN_A_BUILD}(?s:.){{0,8000}}?{_ABSENT}", by=ANY_PYTHON),
-    Message(
-        "doesn't declare it as a build",
-        r"depends on `(?P<needed>torch)`,? but doesn't declare it as a build",
-    ),
-    Message(
-        "requires PyTorch", r"Building (?:cuda|PyTorch CUDA) extension requires Py(?P<needed>Torch)"
-    ),
-    Message(
-        "Cannot compile nvdiffrast",
-        r"Cannot compile nvdiffrast CUDA extension(?s:.){0,200}?Py(?P<needed>Torch)",
-    ),
+    Message(pattern=rf"{_IN_A_BUILD}(?s:.){{0,8000}}?{_ABSENT}", by=ANY_PYTHON),
+    Message(pattern=r"depends on `(?P<needed>torch)`,? but doesn't declare it as a build"),
+    Message(pattern=r"Building (?:cuda|PyTorch CUDA) extension requires Py(?P<needed>Torch)"),
+    Message(pattern=r"Cannot compile nvdiffrast CUDA extension(?s:.){0,200}?Py(?P<needed>Torch)"),
     table={"Torch": "torch"},
     code="missing",
     meaning="the build script of {built} imports {in_table}, which is not in the empty environment "
@@ -109,11 +96,10 @@ NO_WHEEL_PACKAGE = BuildCause(
 
 WRITTEN_FOR_OLD_TORCH = BuildCause(
     *absent(r"THC?/TH\w*\.h"),
-    Message("THCudaCheck", r"THCudaCheck\W+ (?:is undefined|was not declared)"),
-    Message("AT_CHECK", r"AT_CHECK\W+ (?:is undefined|was not declared)"),
+    Message(pattern=r"THCudaCheck\W+ (?:is undefined|was not declared)"),
+    Message(pattern=r"AT_CHECK\W+ (?:is undefined|was not declared)"),
     Message(
-        "DeprecatedTypeProperties",
-        r"(?:no suitable conversion|cannot convert)[^\n]{1,40}DeprecatedTypeProperties",
+        pattern=r"(?:no suitable conversion|cannot convert)[^\n]{1,40}DeprecatedTypeProperties"
     ),
     Message(
         "C++17",
@@ -125,7 +111,7 @@ WRITTEN_FOR_OLD_TORCH = BuildCause(
 )
 
 WRITTEN_FOR_OLD_GCC = BuildCause(
-    Message('_t" is undefined', r'identifier "u?int(?:8|32|64|ptr)_t" is undefined'),
+    Message(pattern=r'identifier "u?int(?:8|32|64|ptr)_t" is undefined'),
     code="compiler-unsupported",
     meaning="the source of {who} was written for a gcc older than 13.",
     cure="Add #include <cstdint> at the top of the file that the message names, or build with gcc "
@@ -133,7 +119,7 @@ WRITTEN_FOR_OLD_GCC = BuildCause(
 )
 
 DOES_NOT_FIT_TORCH = BuildCause(
-    Message("error", r"\berror\b[^\n]{0,300}?(?:\b(?:at|c10|torch|caffe2)::|AT_DISPATCH)"),
+    Message(pattern=r"\berror\b[^\n]{0,300}?(?:\b(?:at|c10|torch|caffe2)::|AT_DISPATCH)"),
     tier=Tier.SYMPTOM,
     only_if=lambda text: re.search(r"\.(?:cpp|cu|cuh|cc|h|obj)\b[:( ]", text.line),
     code="package-mismatch",

@@ -6,7 +6,7 @@ from ..downloads import BUILD_TOOLS
 
 NO_CUDA_TOOLSET = BuildCause(
     Message("No CUDA toolset found"),
-    Message("BuildCustomizations", r"BuildCustomizations\\+CUDA [\d.]+\.props\W+ was not found"),
+    Message(pattern=r"BuildCustomizations\\+CUDA [\d.]+\.props\W+ was not found"),
     code="compiler-missing",
     meaning="Visual Studio does not know the CUDA Toolkit, whose integration was not installed.",
     cure=r"Copy the four files in the toolkit's extras\visual_studio_integration\MSBuildExtensions "
@@ -21,7 +21,7 @@ NO_CMAKE = BuildCause(
         r"directory: 'cmake'|cmake: (?:command )?not found",
         raised_in=BUILD,
     ),
-    Message("or higher is required", r"CMake [\d.]+ or higher is required"),
+    Message(pattern=r"CMake [\d.]+ or higher is required"),
     code="compiler-missing",
     meaning="the build needs CMake, which is not installed or is too old.",
     cure="Install the newest from https://cmake.org/download/, or with",
@@ -29,10 +29,7 @@ NO_CMAKE = BuildCause(
 )
 
 NEW_CMAKE = BuildCause(
-    Message(
-        "has been removed from CMake",
-        r"Compatibility with CMake < 3\.5 has been removed from CMake",
-    ),
+    Message(pattern=r"Compatibility with CMake < 3\.5 has been removed from CMake"),
     code="compiler-unsupported",
     meaning="CMake 4 refuses the old build files of {who}.",
     cure="Set the variable CMAKE_POLICY_VERSION_MINIMUM to 3.5, or use a newer release of the "
@@ -62,10 +59,10 @@ NO_VISUAL_CPP = BuildCause(
     Message("Error checking compiler version for cl", by="torch"),
     Message("Cannot find compiler 'cl.exe'"),
     Message("Command '['where', 'cl']'", by="torch"),
-    Message("is required", r"Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required"),
+    Message(pattern=r"Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required"),
     Message("Compiler: cl is not found", by="torch"),
     Message("cl.exe", r"(?:command|find) '?cl\.exe'? (?:failed: (?:None|No such file)|in PATH)"),
-    Message("is not recognized as", r"'(?:cl|nmake)(?:\.exe)?' is not recognized as"),
+    Message(pattern=r"'(?:cl|nmake)(?:\.exe)?' is not recognized as"),
     Message("Could not find MSVC", raised_in=GPU),
     Message("Could not locate a supported Microsoft Visual C++", by="nvdiffrast"),
     Message("You must use Visual Studio to build"),
@@ -82,9 +79,7 @@ NO_VISUAL_CPP = BuildCause(
 )
 
 NEWER_GCC = BuildCause(
-    Message(
-        "gcc versions later than", r"gcc versions later than (?P<newest>[\d.]+) are not supported"
-    ),
+    Message(pattern=r"gcc versions later than (?P<newest>[\d.]+) are not supported"),
     code="compiler-unsupported",
     meaning="the C++ compiler is newer than gcc {newest}, the last that this CUDA Toolkit "
     "supports.",
@@ -100,12 +95,9 @@ UNSUPPORTED_COMPILER = BuildCause(
     Message("unsupported Microsoft Visual Studio version"),
     Message("is greater than the maximum required version by CUDA", by="torch"),
     Message("Unexpected compiler version, expected CUDA"),
-    Message(
-        "parameter packs not expanded with",
-        r"std_function\.h[^\n]{1,40}parameter packs not expanded with",
-    ),
+    Message(pattern=r"std_function\.h[^\n]{1,40}parameter packs not expanded with"),
     Message("unsupported clang version"),
-    Message("_Float32", r"identifier \"_Float32\" is undefined"),
+    Message(pattern=r"identifier \"_Float32\" is undefined"),
     code="compiler-unsupported",
     meaning="the C++ compiler is newer than this CUDA Toolkit supports.",
     cure="Use a newer toolkit, or an older compiler: name it in CC and CXX, or on Windows "
@@ -115,18 +107,13 @@ UNSUPPORTED_COMPILER = BuildCause(
 )
 
 NO_COMPILER = BuildCause(
-    Message(
-        "unable to execute '",
-        r"unable to execute '[^'\n]*(?:clang|g\+\+|cc)[\w+.-]*': No such file",
-    ),
-    Message("not found", r"\b(?:make|gcc|g\+\+): (?:command )?not found", raised_in=BUILD),
+    Message(pattern=r"unable to execute '[^'\n]*(?:clang|g\+\+|cc)[\w+.-]*': No such file"),
+    Message(pattern=r"\b(?:make|gcc|g\+\+): (?:command )?not found", raised_in=BUILD),
     Message("Failed to find C compiler", raised_in="triton"),
     Message("No working C++ compiler found", raised_in="torch"),
-    Message("_COMPILER could be found", r"No CMAKE_(?:C|CXX)_COMPILER could be found"),
-    Message(
-        "not set, after EnableLanguage", r"CMAKE_(?:C|CXX)_COMPILER not set, after EnableLanguage"
-    ),
-    Message("cc1plus", r"(?:cannot execute|error trying to exec) 'cc1plus'"),
+    Message(pattern=r"No CMAKE_(?:C|CXX)_COMPILER could be found"),
+    Message(pattern=r"CMAKE_(?:C|CXX)_COMPILER not set, after EnableLanguage"),
+    Message(pattern=r"(?:cannot execute|error trying to exec) 'cc1plus'"),
     Message(
         "No such file or directory",
         r"(?:command|unable to execute) '[\w/-]*(?:gcc|g\+\+|cc)'(?: failed)?: No such file or "
@@ -135,9 +122,8 @@ NO_COMPILER = BuildCause(
     ),
     Message("Command '['which', 'c++']'", by="torch"),
     Message(
-        "environment variable C",
-        r"Could not find (?:compiler set in|the compiler specified in the) environment "
-        r"variable (?:CC|CXX)\b",
+        pattern=r"Could not find (?:compiler set in|the compiler specified in the) environment "
+        r"variable (?:CC|CXX)\b"
     ),
     code="compiler-missing",
     meaning="{builder} has to compile code, and found no C or C++ compiler.",
@@ -159,13 +145,10 @@ NO_COMPILER = BuildCause(
 
 OLD_COMPILER = BuildCause(
     Message("flag is not supported with the configured host compiler"),
-    Message("__triton_launcher.c", r"__triton_launcher\.c\(\d+\): error C2059"),
-    Message("failed with exit", r"Visual Studio 1[0-4]\.0\\[^\n]{1,60}cl\.exe' failed with exit"),
+    Message(pattern=r"__triton_launcher\.c\(\d+\): error C2059"),
+    Message(pattern=r"Visual Studio 1[0-4]\.0\\[^\n]{1,60}cl\.exe' failed with exit"),
     Message("too old version of GCC"),
-    Message(
-        "unrecognized command",
-        r"unrecognized command.line option ['‘]-std=(?:c|gnu)\+\+(?:14|17|20)['’]",
-    ),
+    Message(pattern=r"unrecognized command.line option ['‘]-std=(?:c|gnu)\+\+(?:14|17|20)['’]"),
     Message("is less than the minimum required version by CUDA", by="torch"),
     code="compiler-unsupported",
     meaning="the C++ compiler is too old for this code.",
@@ -176,9 +159,8 @@ OLD_COMPILER = BuildCause(
 
 NEWER_GLIBC = BuildCause(
     Message(
-        "exception specification is incompatible",
-        r"exception specification is incompatible with that of previous function \"(?:cospi"
-        r"|sinpi|rsqrt)",
+        pattern=r"exception specification is incompatible with that of previous function \"(?:cospi"
+        r"|sinpi|rsqrt)"
     ),
     code="compiler-unsupported",
     meaning="this Linux is too new for this CUDA Toolkit: both declare the same mathematical "
@@ -188,8 +170,7 @@ NEWER_GLIBC = BuildCause(
 
 NO_WINDOWS_SDK = BuildCause(
     Message(
-        "C1083",
-        r"C1083[^\n]{1,80}?\W(?:stdio|stdlib|io|corecrt|basetsd|crtdefs|assert|stddef|math)\.h\b",
+        pattern=r"C1083[^\n]{1,80}?\W(?:stdio|stdlib|io|corecrt|basetsd|crtdefs|assert|stddef|math)\.h\b"
     ),
     Message("Failed to find Windows SDK", raised_in="triton"),
     Message("cannot run 'rc.exe'"),

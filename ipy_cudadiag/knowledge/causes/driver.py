@@ -32,15 +32,9 @@ NO_GPU = Cause(
     Message("You are using GPU version Paddle", by="paddle"),
     Message("GPU count is: 0", raised_in="paddle"),
     *statuses.messages("no device"),
-    Message(
-        "No CUDA GPUs are available", r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))", by="torch"
-    ),
+    Message(pattern=r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))", by="torch"),
     Message("CUDA driver initialization failed, you might not", by="torch"),
-    Message(
-        "CUDA initialization failure with error",
-        r"(?i)CUDA initialization failure with error:? 100\b",
-        by="tensorrt",
-    ),
+    Message(pattern=r"(?i)CUDA initialization failure with error:? 100\b", by="tensorrt"),
     code="driver-missing",
     meaning="CUDA could not reach a GPU through the NVIDIA driver.",
     likely=(
@@ -57,20 +51,12 @@ NO_GPU = Cause(
 DRIVER_DID_NOT_START = Cause(
     Message("numDev != -1", by="faiss"),
     Message("Can't load GPU learning library", by="catboost"),
-    Message("), unknown error", r"(?i)cuda error\(30\), unknown error", by="paddle"),
-    Message(
-        "reason: unknown error",
-        r"Error while calling cu[^\n]{1,300}reason: unknown error",
-        by="dlib",
-    ),
-    Message(
-        "cudaErrorUnknown",
-        r"(?:[gs]etDevice|Device\.__init__)(?s:.){0,600}?cudaErrorUnknown",
-        by="cupy",
-    ),
+    Message(pattern=r"(?i)cuda error\(30\), unknown error", by="paddle"),
+    Message(pattern=r"Error while calling cu[^\n]{1,300}reason: unknown error", by="dlib"),
+    Message(pattern=r"(?:[gs]etDevice|Device\.__init__)(?s:.){0,600}?cudaErrorUnknown", by="cupy"),
     Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+|cuInit(?:\(0\))? failed"),
     Message("Can't initialize NVML", by="torch"),
-    Message("cudaGetDeviceCount", r"Unexpected error from cudaGetDeviceCount", by="torch"),
+    Message(pattern=r"Unexpected error from cudaGetDeviceCount", by="torch"),
     code="driver-missing",
     meaning="the NVIDIA driver did not start.",
     likely=(
@@ -95,7 +81,7 @@ STUB_DRIVER = Cause(
 
 GPU_DOES_NOT_ANSWER = Cause(
     Message("Error 101: invalid device ordinal", by="torch"),
-    Message("CUDA_ERROR_INVALID_DEVICE", r"cuInit[^\n]{1,80}CUDA_ERROR_INVALID_DEVICE\b"),
+    Message(pattern=r"cuInit[^\n]{1,80}CUDA_ERROR_INVALID_DEVICE\b"),
     code="driver-missing",
     meaning="the driver was given a GPU that it cannot use: one is listed twice, or has failed.",
     also=(
@@ -162,9 +148,9 @@ COMPAT_REFUSES_THE_GPU = Cause(
 STUCK_DRIVER = Cause(
     Message("error(999)", raised_in="paddle"),
     Message("CUDA unknown error", by="torch"),
-    Message("CUDA_ERROR_UNKNOWN", r"cuInit[^\n]{1,80}CUDA_ERROR_UNKNOWN"),
+    Message(pattern=r"cuInit[^\n]{1,80}CUDA_ERROR_UNKNOWN"),
     Message("failed to initialize CUDA: unknown error", by="llama_cpp"),
-    Message("cudaGetDevice", r"cudaGetDevice(?:Count)?[^\n]{1,160}(?:Error 999|unknown error)"),
+    Message(pattern=r"cudaGetDevice(?:Count)?[^\n]{1,160}(?:Error 999|unknown error)"),
     code="driver-missing",
     meaning="the driver is stuck, as it often is after the computer has slept or a GPU job has "
     "crashed.",
@@ -179,27 +165,17 @@ STUCK_DRIVER = Cause(
 )
 
 DRIVER_TOO_OLD = Cause(
-    Message(
-        "update your",
-        r"(?i)please update your (?:nvidia |gpu |graphics )+driver",
-        raised_in="torch",
-    ),
+    Message(pattern=r"(?i)please update your (?:nvidia |gpu |graphics )+driver", raised_in="torch"),
     *statuses.messages("old driver"),
     Message(
-        "NVIDIA driver on your system is too old",
-        r"NVIDIA driver on your system is too old(?: \(found version (?P<version>\d{4,5})\))?",
+        pattern=r"NVIDIA driver on your system is too old(?: \(found version "
+        r"(?P<version>\d{4,5})\))?",
         package="torch",
     ),
-    Message(
-        "CUDA initialization failure with error",
-        r"(?i)CUDA initialization failure with error:? 35\b",
-        by="tensorrt",
-    ),
-    Message(
-        "unsatisfied condition: cuda>=", r"unsatisfied condition: cuda>=(?P<needs>[\d.]+)", by=BUILD
-    ),
-    Message("undefined symbol: ", r"undefined symbol: (?:nvml|cu[A-Z])\w+", by=ANY_PYTHON),
-    Message("Failed to get function cu", r"Failed to get function cu[A-Z]", by="warp"),
+    Message(pattern=r"(?i)CUDA initialization failure with error:? 35\b", by="tensorrt"),
+    Message(pattern=r"unsatisfied condition: cuda>=(?P<needs>[\d.]+)", by=BUILD),
+    Message(pattern=r"undefined symbol: (?:nvml|cu[A-Z])\w+", by=ANY_PYTHON),
+    Message(pattern=r"Failed to get function cu[A-Z]", by="warp"),
     tier=Tier.BEHIND_THE_LOAD,
 )
 
@@ -222,11 +198,10 @@ CALL_NOT_SUPPORTED = Cause(
 )
 
 NEWER_PTX = Cause(
-    Message("which is older than the", r"driver's CUDA version is [\d.]+ which is older than the"),
+    Message(pattern=r"driver's CUDA version is [\d.]+ which is older than the"),
     *statuses.messages("newer code"),
     Message(
-        "Unsupported .version",
-        r"Unsupported \.version (?P<made>\d+\.\d); current version is '(?P<takes>\d+\.\d)'",
+        pattern=r"Unsupported \.version (?P<made>\d+\.\d); current version is '(?P<takes>\d+\.\d)'"
     ),
     proof=Proof("driver", ("driver-too-old",)),
 )
@@ -255,9 +230,8 @@ NO_CONTAINER_TOOLKIT = Cause(
 
 LOST_ACCESS = Cause(
     Message(
-        "Failed to initialize NVML",
-        r"Failed to initialize NVML: (?:Unknown Error|Insufficient Permissions|GPU access "
-        r"blocked)",
+        pattern=r"Failed to initialize NVML: (?:Unknown Error|Insufficient Permissions|GPU access "
+        r"blocked)"
     ),
     *statuses.messages("no access"),
     Message(" 304: OS call failed"),

@@ -25,66 +25,47 @@ _CANNOT = (
 
 UNSUPPORTED_GPU = Cause(
     Message(
-        "compute capability",
-        r"(?i)compute capability[\w ]{0,30}?[ (](?P<capability>\d\d?\.?\d)\)?,? (?:which )?is "
-        r"(?:not |un)(?:supported|compatible)",
+        pattern=r"(?i)compute capability[\w ]{0,30}?[ (](?P<capability>\d\d?\.?\d)\)?,? (?:which "
+        r")?is (?:not |un)(?:supported|compatible)",
         raised_in="paddle",
     ),
-    Message(
-        "is not a recognized processor",
-        rf"'sm_{_CAPABILITY}a?' is not a recognized processor",
-        package="triton",
-    ),
+    Message(pattern=rf"'sm_{_CAPABILITY}a?' is not a recognized processor", package="triton"),
     *statuses.messages("no kernel"),
     Message("which is not compatible with Paddle installation", by="paddle"),
-    Message(
-        "but was built for sm", r"is for sm\d+-sm\d+, but was built for sm", by="torch xformers"
-    ),
-    Message("(too new)", r"your GPU has capability \(\d+, \d\) \(too new\)", by="xformers"),
+    Message(pattern=r"is for sm\d+-sm\d+, but was built for sm", by="torch xformers"),
+    Message(pattern=r"your GPU has capability \(\d+, \d\) \(too new\)", by="xformers"),
     Message("computeCapability not supported", by="triton"),
-    Message("invalid device function", r"(?<!may cause )invalid device function"),
+    Message(pattern=r"(?<!may cause )invalid device function"),
     Message(
-        "is not compatible with the current PyTorch installation",
-        rf"(?:sm_{_CAPABILITY}a? )?is not compatible with the current PyTorch installation",
+        pattern=rf"(?:sm_{_CAPABILITY}a? )?is not compatible with the current PyTorch installation",
         package="torch",
     ),
     Message(
-        "which is of ",
-        rf"which is of (?:compute|cuda) capability (?:\(CC\) )?{_CAPABILITY}",
+        pattern=rf"which is of (?:compute|cuda) capability (?:\(CC\) )?{_CAPABILITY}",
         package="torch",
     ),
     Message("does not include kernels for this GPU", package="torch"),
     Message(
-        "CUDA kernel binaries compatible with",
-        rf"CUDA kernel binaries compatible with compute capability {_CAPABILITY}",
+        pattern=rf"CUDA kernel binaries compatible with compute capability {_CAPABILITY}",
         by="tensorflow",
     ),
-    Message(
-        "is not supported by this TensorRT",
-        rf"SM {_CAPABILITY} is not supported by this TensorRT",
-        by="tensorrt",
-    ),
-    Message("Unsupported SM", r"Unsupported SM\b", raised_in="tensorrt"),
+    Message(pattern=rf"SM {_CAPABILITY} is not supported by this TensorRT", by="tensorrt"),
+    Message(pattern=r"Unsupported SM\b", raised_in="tensorrt"),
     Message("isn't compiled in prebuilt", by="spconv"),
     Message("invalid value for --gpu-architecture"),
     Message(
-        "Ignoring visible gpu device",
-        rf"Ignoring visible gpu device[^\n]*? with Cuda compute capability {_CAPABILITY}",
+        pattern=rf"Ignoring visible gpu device[^\n]*? with Cuda compute capability {_CAPABILITY}",
         by="tensorflow",
     ),
     Message(
-        "ptxas",
-        rf"ptxas[^\n]{{0,40}}Value 'sm_{_CAPABILITY}a?' is not defined for option 'gpu-name'",
+        pattern=rf"ptxas[^\n]{{0,40}}Value 'sm_{_CAPABILITY}a?' is not defined for option "
+        rf"'gpu-name'",
         by=BUILD,
     ),
 )
 
 CUDNN_DROPPED_IT = Cause(
-    Message(
-        "not compatible with devices with SM <",
-        r"not compatible with devices with SM < (?P<floor>[\d.]*\d)",
-        by="torch",
-    ),
+    Message(pattern=r"not compatible with devices with SM < (?P<floor>[\d.]*\d)", by="torch"),
     code="gpu-unsupported",
     meaning="the cuDNN in use no longer supports this GPU: it needs compute capability {floor}.",
     cure="Use a build with a cuDNN older than 9.11, such as torch's for CUDA 12.6.",
@@ -101,21 +82,16 @@ FEATURE_NEEDS_NEWER_GPU = Cause(
     Message("does not support bfloat16", raised_in="torch"),
     Message("not supported in this architecture", raised_in="triton"),
     Message(
-        "compute capability",
-        r"(?i)(?:requires?|needs?|only (?:supports?|available))\b[\w -]{0,40} compute "
+        pattern=r"(?i)(?:requires?|needs?|only (?:supports?|available))\b[\w -]{0,40} compute "
         r"capability[\w >=]{0,20}\d",
         raised_in="flashinfer",
     ),
     Message("only supports Ampere GPUs or newer", by="flash_attn torch"),
     Message("too old to be supported by the triton GPU compiler", by="torch"),
     Message("only supported on GPUs with compute capability", by="vllm"),
-    Message(
-        "but your GPU has capability",
-        r"but your GPU has capability \(\d+, \d\) \(too old\)",
-        by="xformers",
-    ),
+    Message(pattern=r"but your GPU has capability \(\d+, \d\) \(too old\)", by="xformers"),
     Message("Unsupported CUDA architecture: sm", by="sageattention"),
-    Message("requires ", r"requires (?:GPUs with )?sm_?\d\d(?:\+?(?! )| or)", by="flashinfer"),
+    Message(pattern=r"requires (?:GPUs with )?sm_?\d\d(?:\+?(?! )| or)", by="flashinfer"),
     Message("You will need a GPU with NVIDIA", raised_in="cudf"),
     Message("requires .target sm_", by=BUILD),
     Message("Minimum capability: ", raised_in="vllm"),
@@ -132,9 +108,7 @@ UNSEEN_GPU = Cause(
     Message("vLLM is running on UnspecifiedPlatform", package="vllm"),
     Message("No visible GPU is found", package="xgboost", raised_in="xgboost"),
     Message(
-        "is_available()",
-        r"assert[^\n]{0,80}cuda\.is_available\(\)[^\n]*\s+AssertionError",
-        package="torch",
+        pattern=r"assert[^\n]{0,80}cuda\.is_available\(\)[^\n]*\s+AssertionError", package="torch"
     ),
     Message("accelerator is not available", raised_in="lightning pytorch_lightning"),
     Message("acceleration providers", package="onnxruntime", raised_in="onnxruntime"),
@@ -156,17 +130,11 @@ UNSEEN_GPU = Cause(
     Message("Unknown runtime environment", raised_in="vllm"),
     Message("+cpu", r"(?i)torch[\w .:=_-]{1,20}\d\+cpu", package="torch", raised_in="torch"),
     Message(
-        "list_physical_devices",
-        r"list_physical_devices\(.GPU.\)\)*[\s:=#>-]*(?:\[\]|0\b)",
-        package="tensorflow",
+        pattern=r"list_physical_devices\(.GPU.\)\)*[\s:=#>-]*(?:\[\]|0\b)", package="tensorflow"
     ),
+    Message(pattern=r"is_gpu_available\(\)\)?`?(?:[\s:=#>-]|is)*False", package="tensorflow"),
     Message(
-        "is_gpu_available", r"is_gpu_available\(\)\)?`?(?:[\s:=#>-]|is)*False", package="tensorflow"
-    ),
-    Message(
-        "'CPUExecutionProvider']",
-        r"\[(?:'AzureExecutionProvider', )?'CPUExecutionProvider'\]",
-        package="onnxruntime",
+        pattern=r"\[(?:'AzureExecutionProvider', )?'CPUExecutionProvider'\]", package="onnxruntime"
     ),
     Message("BLAS = 0", package="llama_cpp", raised_in="llama_cpp"),
     Message("FP16 is not supported on CPU", raised_in="whisper"),
@@ -177,46 +145,40 @@ UNSEEN_GPU = Cause(
         by="torch",
     ),
     Message("no accelerator is found", raised_in="torch"),
-    Message("CUDA available", r"(?i)CUDA available\W{1,4}False", raised_in=GPU),
+    Message(pattern=r"(?i)CUDA available\W{1,4}False", raised_in=GPU),
     Message(
-        "cpu",
-        r"(?i)\b(?:(?:using|on) device(?:_type)?|device set to use|running on(?: the)?|using"
-        r"|use)(?: "
+        pattern=r"(?i)\b(?:(?:using|on) device(?:_type)?|device set to use|running on(?: the)?"
+        r"|using|use)(?: "
         r"?[:=])? '?cpu\b(?![\w'-]* (?:offload|thread|core|mem))",
         raised_in=f"{GPU} ChatTTS transformers",
     ),
+    Message(pattern=r"cuda\.device_count\(\)`?(?:\s|[:=]|is)+0\b", by=f"{GPU} ultralytics"),
     Message(
-        "device_count()", r"cuda\.device_count\(\)`?(?:\s|[:=]|is)+0\b", by=f"{GPU} ultralytics"
-    ),
-    Message(
-        "is_available()",
-        r"cuda\.is_available\(\)\)?`?(?:\s|[:=#>-]|is|returns?|should be True but)+False",
+        pattern=r"cuda\.is_available\(\)\)?`?(?:\s|[:=#>-]|is|returns?|should be True but)+False",
         package="torch",
     ),
     Message("Torch is not able to use GPU", package="torch"),
-    Message("Invalid CUDA '", r"Invalid CUDA '(?:--)?device[= ]", by=f"{GPU} ultralytics"),
+    Message(pattern=r"Invalid CUDA '(?:--)?device[= ]", by=f"{GPU} ultralytics"),
     Message(
         "No supported gpu backend found", raised_in="lightning pytorch_lightning lightning_fabric"
     ),
     Message("Setting accelerator to CPU", raised_in="deepspeed"),
     Message("No CUDA runtime is found", by="torch"),
     Message("GPU available: False", raised_in="lightning pytorch_lightning"),
-    Message("Num GPUs Available", r"Num GPUs Available: +0", raised_in=GPU),
+    Message(pattern=r"Num GPUs Available: +0", raised_in=GPU),
     Message("But your machine only has: []", by="lightning pytorch_lightning lightning_fabric"),
     Message("only works on NVIDIA", raised_in="unsloth"),
     Message(
-        "no ",
-        rf"(?i)\bno (?:nvidia |usable |available |compatible |suitable )?{_DEVICE}s?(?:[ "
+        pattern=rf"(?i)\bno (?:nvidia |usable |available |compatible |suitable )?{_DEVICE}s?(?:[ "
         r"-]capable)?(?: devices?| gpus?)?(?: (?:is|are|was|were))? (?:found|detected"
         r"|available)",
         raised_in=f"{GPU} ChatTTS",
     ),
     Message(
-        "available",
-        rf"(?i)\b{_DEVICE}(?: devices?)? (?:is |are )?(?:not |un)available",
+        pattern=rf"(?i)\b{_DEVICE}(?: devices?)? (?:is |are )?(?:not |un)available",
         raised_in=f"{GPU} docling",
     ),
-    Message("cpu", r"(?i)\b(?:using device(?:_type)?|device set to use):? '?cpu\b"),
+    Message(pattern=r"(?i)\b(?:using device(?:_type)?|device set to use):? '?cpu\b"),
     tier=Tier.AFTERMATH,
 )
 

@@ -11,35 +11,27 @@ CPU_ONLY = Cause(
     Message("is not linked with support for", package="torch"),
     Message("without ATen_cuda library", package="torch"),
     Message(
-        "has no attribute '_cuda_",
-        r"'torch\._C' has no attribute '_cuda_(?:setDevice|getDevice\w*|init|resetPeak\w+)'",
+        pattern=r"'torch\._C' has no attribute '_cuda_(?:setDevice|getDevice\w*|init"
+        r"|resetPeak\w+)'",
         package="torch",
     ),
     Message(
-        "Could not run 'aten::empty",
-        r"Could not run 'aten::empty[\w.]*' with arguments from the 'CUDA' backend",
+        pattern=r"Could not run 'aten::empty[\w.]*' with arguments from the 'CUDA' backend",
         package="torch",
     ),
     Message("Torch not compiled with CUDA", package="torch"),
     Message("preferableBackend != DNN_BACKEND_CUDA", package="cv2"),
-    Message("Device API", r"Device API (?:gpu|cuda) is not enabled", package="dgl"),
-    Message("No module named", r"No module named \W?(?:faiss\.)?_?swigfaiss_gpu", package="faiss"),
-    Message("Unknown backend", r"Unknown backend:? '?(?:gpu|cuda)", package="jax", raised_in="jax"),
+    Message(pattern=r"Device API (?:gpu|cuda) is not enabled", package="dgl"),
+    Message(pattern=r"No module named \W?(?:faiss\.)?_?swigfaiss_gpu", package="faiss"),
+    Message(pattern=r"Unknown backend:? '?(?:gpu|cuda)", package="jax", raised_in="jax"),
     Message("Tree Learner was not enabled in this build", package="lightgbm"),
-    Message(
-        "implementation for device cuda",
-        r"implementation for device cuda:\d+ not found",
-        package="mmcv",
-    ),
+    Message(pattern=r"implementation for device cuda:\d+ not found", package="mmcv"),
     Message("Compile with USE_CUDA=1", package="mxnet"),
     Message(
-        "GPU is not enabled",
-        r"\.(?:cc|h):\d+: (?:Check failed: [^\n]{0,40})?GPU is not enabled",
-        package="mxnet",
+        pattern=r"\.(?:cc|h):\d+: (?:Check failed: [^\n]{0,40})?GPU is not enabled", package="mxnet"
     ),
     Message(
-        "CUDAExecutionProvider",
-        r"CUDAExecutionProvider(?:'? (?:is )?not (?:in )?|[^\n]{1,80}but the )available",
+        pattern=r"CUDAExecutionProvider(?:'? (?:is )?not (?:in )?|[^\n]{1,80}but the )available",
         package="onnxruntime",
     ),
     Message("CUDA execution provider is not enabled in this build", package="onnxruntime"),
@@ -50,11 +42,9 @@ CPU_ONLY = Cause(
         r"(?![\w-]| \d)",
         raised_in="habitat_sim",
     ),
-    Message("_with_cuda", rf"is_(?:built|compiled)_with_cuda\(\)\)?{_ANSWER}False", by=ANY_PYTHON),
-    Message("DLIB_USE_CUDA", rf"DLIB_USE_CUDA\)?{_ANSWER}False", package="dlib"),
-    Message(
-        "getCudaEnabledDeviceCount", rf"getCudaEnabledDeviceCount\(\)\)?{_ANSWER}0\b", package="cv2"
-    ),
+    Message(pattern=rf"is_(?:built|compiled)_with_cuda\(\)\)?{_ANSWER}False", by=ANY_PYTHON),
+    Message(pattern=rf"DLIB_USE_CUDA\)?{_ANSWER}False", package="dlib"),
+    Message(pattern=rf"getCudaEnabledDeviceCount\(\)\)?{_ANSWER}0\b", package="cv2"),
     Message("torch.version.cuda", rf"torch\.version\.cuda\)?{_ANSWER}None", package="torch"),
     Message("CUDA used to build PyTorch: None", package="torch"),
     Message(
@@ -70,16 +60,14 @@ CPU_ONLY = Cause(
         raised_in="cv2",
     ),
     Message(
-        "support",
-        rf"(?i){_GPU} support (?:is |was )?(?:not (?:enabled|compiled|built)|disabled at "
+        pattern=rf"(?i){_GPU} support (?:is |was )?(?:not (?:enabled|compiled|built)|disabled at "
         r"(?:build|compile))",
         raised_in=GPU,
     ),
     Message("for CPU ONLY build", by="spconv"),
     Message(
-        "with arguments from the 'CUDA'",
-        r"Could not run '(?!aten|quantized|_)(?P<package>\w+)::\w+' with arguments from the "
-        r"'CUDA' backend",
+        pattern=r"Could not run '(?!aten|quantized|_)(?P<package>\w+)::\w+' with arguments from "
+        r"the 'CUDA' backend",
         by="torch",
     ),
     per_package=True,
@@ -87,16 +75,10 @@ CPU_ONLY = Cause(
 
 NO_GPU_FUNCTION = Cause(
     Message(
-        "has no attribute",
-        rf"module '(?P<package>\w+)[\w.]*' has no attribute '{_GPU_NAME}",
-        by=ANY_PYTHON,
+        pattern=rf"module '(?P<package>\w+)[\w.]*' has no attribute '{_GPU_NAME}", by=ANY_PYTHON
     ),
-    Message(
-        ".cuda' has no attribute",
-        r"module '(?P<package>\w+)\.cuda' has no attribute",
-        by=ANY_PYTHON,
-    ),
-    Message("is not defined", rf"NameError: name '{_GPU_NAME}' is not defined", by=ANY_PYTHON),
+    Message(pattern=r"module '(?P<package>\w+)\.cuda' has no attribute", by=ANY_PYTHON),
+    Message(pattern=rf"NameError: name '{_GPU_NAME}' is not defined", by=ANY_PYTHON),
     tier=Tier.IF_PROVED,
     per_package=True,
 )
@@ -106,19 +88,17 @@ GPU_PART_FAILED = Cause(
     Message("GPU is not accessible. Was the library installed", package="cupy"),
     Message("Failed to import CuPy", package="cupy"),
     Message("CuPy is not correctly installed", package="cupy"),
-    Message("installation found", r"Outdated cu\w+ installation found", package="jax"),
+    Message(pattern=r"Outdated cu\w+ installation found", package="jax"),
     Message("No GPU/TPU found, falling back", package="jax"),
     Message("Unable to initialize backend 'cuda'", package="jax"),
     Message("Jax plugin configuration error", package="jax"),
     Message("CUDA-enabled jaxlib is not installed", package="jax"),
-    Message(
-        ". Is it installed?", r"Unable to load (?:cu\w+|CUDA)\. Is it installed", package="jax"
-    ),
+    Message(pattern=r"Unable to load (?:cu\w+|CUDA)\. Is it installed", package="jax"),
     Message("CUDA backend failed to initialize", package="jax", raised_in="jax"),
     Message("TryGetProviderInfo_CUDA", package="onnxruntime"),
     Message("Failed to create CUDAExecutionProvider", package="onnxruntime"),
     Message("CUDA_PATH is set but CUDA was", package="onnxruntime"),
-    Message(" is unavailable", r"cu(?:DNN|FFT) is unavailable", package="onnxruntime"),
+    Message(pattern=r"cu(?:DNN|FFT) is unavailable", package="onnxruntime"),
     Message("Can not import paddle core", package="paddle"),
     Message("Cannot load cudnn shared library", package="paddle"),
     Message("Could not find cuda drivers on your machine", package="tensorflow"),
@@ -130,7 +110,7 @@ GPU_PART_FAILED = Cause(
     Message("wasn't build with CUDA support", package="xformers"),
     Message("operator wasn't built", package="xformers", raised_in="xformers"),
     Message("xFormers can't load C++/CUDA", package="xformers"),
-    Message("symbol not found", r"cu\w+ symbol not found", by="tensorflow jax"),
+    Message(pattern=r"cu\w+ symbol not found", by="tensorflow jax"),
     Message("CUDA is not linked properly", raised_in="unsloth"),
     Message("DNN library is not found", by="tensorflow jax"),
     Message("Invalid handle. Cannot load symbol cu"),
@@ -141,15 +121,13 @@ GPU_PART_FAILED = Cause(
 # It took its library for the CPU, which then lacks the functions for the GPU.
 FELL_BACK = Cause(
     Message(
-        "libbitsandbytes_cpu.",
-        r"libbitsandbytes_cpu\.\w+: cannot open shared",
+        pattern=r"libbitsandbytes_cpu\.\w+: cannot open shared",
         package="bitsandbytes",
         by=ANY_PYTHON,
     ),
     Message("bitsandbytes was compiled without GPU", package="bitsandbytes"),
     Message(
-        "undefined symbol: c",
-        r"libbitsandbytes_cpu\.so: undefined symbol: c\w+",
+        pattern=r"libbitsandbytes_cpu\.so: undefined symbol: c\w+",
         package="bitsandbytes",
         by=ANY_PYTHON,
     ),

@@ -58,9 +58,9 @@ PARTIAL_TOOLKIT = BuildCause(
 )
 
 NO_CUDNN_OR_NCCL = BuildCause(
-    Message("Could not find", r"Could not find (?P<header>(?i:cudnn|nccl|tensorrt))_(?:LIB|INC)"),
+    Message(pattern=r"Could not find (?P<header>(?i:cudnn|nccl|tensorrt))_(?:LIB|INC)"),
     *absent(r"(?P<header>cudnn|nccl|NvInfer)\w*\.h"),
-    Message("Could NOT find", r"Could NOT find (?P<header>CUDNN|cuDNN|NCCL|TensorRT|TENSORRT)\b"),
+    Message(pattern=r"Could NOT find (?P<header>CUDNN|cuDNN|NCCL|TensorRT|TENSORRT)\b"),
     table={"cudnn": "cuDNN", "nccl": "NCCL", "nvinfer": "TensorRT", "tensorrt": "TensorRT"},
     code="compiler-missing",
     meaning="the build did not find {in_table}, which is not part of the CUDA Toolkit.",
@@ -71,8 +71,8 @@ NO_CUDNN_OR_NCCL = BuildCause(
 
 NO_SYSTEM_LIBRARY = BuildCause(
     *absent(_NAME),
-    Message("Could NOT find", f"Could NOT find {_NAME}"),
-    Message("requires the dev ", f"requires the dev {_NAME}", by="deepspeed"),
+    Message(pattern=f"Could NOT find {_NAME}"),
+    Message(pattern=f"requires the dev {_NAME}", by="deepspeed"),
     tier=Tier.SYMPTOM,
     table=_SYSTEM_LIBRARIES,
     code="compiler-missing",
@@ -100,7 +100,7 @@ NO_OTHER_HEADER = BuildCause(
 )
 
 NO_LIBCUDA = BuildCause(
-    Message("cannot find -lcuda", r"cannot find -lcuda\b"),
+    Message(pattern=r"cannot find -lcuda\b"),
     Message("libcuda.so cannot found", by="triton"),
     code="missing",
     meaning="the build did not find libcuda.so to link with; many drivers install only "
@@ -111,11 +111,10 @@ NO_LIBCUDA = BuildCause(
 
 NO_CUDA_LIBRARY = BuildCause(
     Message(
-        "cannot find -l",
-        r"cannot find -l(?P<name>cudart\w*|cudadevrt|cublas\w*|curand|cufft|cusparse|cusolver"
-        r"|cudnn|nvrtc|nccl|nvToolsExt)\b",
+        pattern=r"cannot find -l(?P<name>cudart\w*|cudadevrt|cublas\w*|curand|cufft|cusparse"
+        r"|cusolver|cudnn|nvrtc|nccl|nvToolsExt)\b"
     ),
-    Message("LNK11", r"LNK11(?:81|04)[^\n]{1,60}?['\"](?P<name>cu(?:da|blas|dnn|rand)\w*)\.lib"),
+    Message(pattern=r"LNK11(?:81|04)[^\n]{1,60}?['\"](?P<name>cu(?:da|blas|dnn|rand)\w*)\.lib"),
     code="missing",
     meaning="the build did not find CUDA's library {name} to link with.",
     cure="Set CUDA_HOME to a whole toolkit. conda keeps its libraries in lib, not lib64: add that "
@@ -127,9 +126,6 @@ NO_PYTHON_HEADERS = BuildCause(
     *absent(r"(?:Python|pyconfig)\.h"),
     Message("include file 'Python.h' not found"),
     Message("Failed to find Python libs", raised_in="triton"),
-    Message("LNK1104", r"LNK1104[^\n]{1,60}?python3\d*\.lib"),
-    Message(
-        "Could NOT find Python",
-        r"Could NOT find Python\w* \(missing:[^)]*(?:Development|INCLUDE_DIR)",
-    ),
+    Message(pattern=r"LNK1104[^\n]{1,60}?python3\d*\.lib"),
+    Message(pattern=r"Could NOT find Python\w* \(missing:[^)]*(?:Development|INCLUDE_DIR)"),
 )

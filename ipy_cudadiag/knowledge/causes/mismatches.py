@@ -12,31 +12,24 @@ _MOVED = rf"(?P<needed>{WHOSE_PARTS_MOVE}|tensorflow|onnxruntime|paddle|ctransla
 
 OTHER_NUMPY = Cause(
     Message(
-        "was compiled using NumPy 1",
-        r"was compiled using NumPy 1\.x cannot be run in(?:\s+NumPy (?P<have>2[\d.]*\d))?",
+        pattern=r"was compiled using NumPy 1\.x cannot be run in(?:\s+NumPy (?P<have>2[\d.]*\d))?",
         by="numpy",
     ),
     Message("_ARRAY_API not found", by="numpy"),
     Message("RuntimeError: Numpy is not available", package="torch", raised_in="torch"),
     Message(
-        "compiled against A",
-        r"module compiled against A[PB]I version (?P<api>0x\w+)(?: \([^)]*\))? but this "
+        pattern=r"module compiled against A[PB]I version (?P<api>0x\w+)(?: \([^)]*\))? but this "
         r"version of numpy is (?P<running>0x\w+)",
         by="numpy",
     ),
+    Message(pattern=r"numpy\.(?P<api>ndarray) size changed, may", by=ANY_PYTHON),
     Message(
-        "numpy.ndarray size changed", r"numpy\.(?P<api>ndarray) size changed, may", by=ANY_PYTHON
-    ),
-    Message(
-        "numpy.dtype size changed",
-        r"numpy\.dtype size changed, may[^\n]*?Expected (?P<want>\d+) from C header, got "
+        pattern=r"numpy\.dtype size changed, may[^\n]*?Expected (?P<want>\d+) from C header, got "
         r"(?P<got>\d+)",
         by=ANY_PYTHON,
     ),
     Message(
-        "failed to import",
-        r"numpy\.core\.(?:multiarray|_multiarray_umath|umath) failed to import",
-        by="numpy",
+        pattern=r"numpy\.core\.(?:multiarray|_multiarray_umath|umath) failed to import", by="numpy"
     ),
     per_package=True,
 )
@@ -44,32 +37,26 @@ OTHER_NUMPY = Cause(
 OTHER_PYTHON = Cause(
     Message("found for the active version of Python", by="isaacgym"),
     Message(
-        "Python version mismatch",
-        r"Python version mismatch: module was compiled for Python (?P<built>3\.\d+)",
+        pattern=r"Python version mismatch: module was compiled for Python (?P<built>3\.\d+)",
         by=ANY_PYTHON,
     ),
     Message(
-        "Module use of python",
-        r"Module use of python3(?P<minor>\d+)\.dll conflicts with this version",
+        pattern=r"Module use of python3(?P<minor>\d+)\.dll conflicts with this version",
         by=ANY_PYTHON,
     ),
-    Message("Symbol not found: _Py", r"Symbol not found: _Py\w+", by=ANY_PYTHON),
-    Message("undefined symbol: ", r"undefined symbol: _?Py[A-Z_]\w+", by=ANY_PYTHON),
+    Message(pattern=r"Symbol not found: _Py\w+", by=ANY_PYTHON),
+    Message(pattern=r"undefined symbol: _?Py[A-Z_]\w+", by=ANY_PYTHON),
     tier=Tier.BEHIND_THE_LOAD,
     per_package=True,
 )
 
 OTHER_RELEASE = Cause(
-    Message("No module named", rf"No module named \\?'{_MOVED}\.(?P<name>[\w.]+)", by=ANY_PYTHON),
+    Message(pattern=rf"No module named \\?'{_MOVED}\.(?P<name>[\w.]+)", by=ANY_PYTHON),
     Message(
-        "cannot import name",
-        rf"cannot import name '(?P<name>\w+)' from '{_MOVED}(?:\.[\w.]+)?'",
-        by=ANY_PYTHON,
+        pattern=rf"cannot import name '(?P<name>\w+)' from '{_MOVED}(?:\.[\w.]+)?'", by=ANY_PYTHON
     ),
     Message(
-        "has no attribute",
-        rf"module '{_MOVED}(?:\.[\w.]+)?' has no attribute '(?P<name>\w+)'",
-        by=ANY_PYTHON,
+        pattern=rf"module '{_MOVED}(?:\.[\w.]+)?' has no attribute '(?P<name>\w+)'", by=ANY_PYTHON
     ),
     tier=Tier.SUGGESTED,
     per_package=True,
@@ -78,8 +65,7 @@ OTHER_RELEASE = Cause(
 # While an extension is imported, torch refuses what that asks of it.
 REFUSED_BY_TORCH = Cause(
     Message(
-        "in <module>",
-        r"-packages[\\/](?P<package>torchvision|torchaudio|torchtext|vllm"
+        pattern=r"-packages[\\/](?P<package>torchvision|torchaudio|torchtext|vllm"
         rf"|{modules.GPU_PACKAGES})[\\/][^\n]{{1,99}}in <module>\n"
         r"(?:[^\n]*\n){0,3}?(?:[^\n]*-packages[\\/]torch[\\/][^\n]*\n(?:    [^\n]*\n)*)+"
         r"(?:Runtime|Attribute|Value|Type)Error",
@@ -114,9 +100,8 @@ PARTS_DIFFER = Cause(
 
 MMCV_OUT_OF_RANGE = Cause(
     Message(
-        "is used but incompatible",
-        r"MMCV==\S+ is used but incompatible(?:\. Please install mmcv(?P<least>>=[\w.]*\w), "
-        r"?(?P<most><=?[\w.]*\w))?",
+        pattern=r"MMCV==\S+ is used but incompatible(?:\. Please install "
+        r"mmcv(?P<least>>=[\w.]*\w), ?(?P<most><=?[\w.]*\w))?",
         package="mmcv",
     ),
     per_package=True,
@@ -124,8 +109,7 @@ MMCV_OUT_OF_RANGE = Cause(
 
 NO_PART_FOR_CUDA = Cause(
     Message(
-        "bitsandbytes_cuda",
-        r"(?:binary not found at|No compatible CUDA binary found at|Could not find the "
+        pattern=r"(?:binary not found at|No compatible CUDA binary found at|Could not find the "
         r"bitsandbytes CUDA binary at|Required library version not "
         r"found:)[^\n]{1,400}?libbitsandbytes_cuda(?P<major>\d+)(?P<minor>\d)",
         package="bitsandbytes",
@@ -139,8 +123,7 @@ NO_PART_FOR_CUDA = Cause(
 
 NUMPY_OUT_OF_RANGE = Cause(
     Message(
-        "needs NumPy",
-        r"(?P<name>\w+) needs NumPy (?P<version>[\d.]+) or (?P<side>less|greater)",
+        pattern=r"(?P<name>\w+) needs NumPy (?P<version>[\d.]+) or (?P<side>less|greater)",
         raised_in="numba",
     ),
     code="package-mismatch",
@@ -167,26 +150,21 @@ WRITTEN_FOR_NUMPY_1 = _written_for_numpy_before(
 USES_NUMPYS_OLD_ALIASES = _written_for_numpy_before(
     "1.24",
     Message(
-        "module 'numpy' has no attribute",
-        r"module 'numpy' has no attribute '(?:float|int|bool|object|complex|long|typeDict|bool8)'",
+        pattern=r"module 'numpy' has no attribute '(?:float|int|bool|object|complex|long|typeDict"
+        r"|bool8)'",
         by=ANY_PYTHON,
     ),
 )
 
 TORCH_TOO_OLD = Cause(
     Message(
-        "is required but found",
-        r"PyTorch >= ?(?P<version>[\d.]+) is required but found",
-        raised_in="transformers",
+        pattern=r"PyTorch >= ?(?P<version>[\d.]+) is required but found", raised_in="transformers"
     ),
     Message(
-        "upgrade torch to at least",
-        r"upgrade torch to at least v?(?P<version>\d[\d.]*\d)",
-        raised_in="transformers",
+        pattern=r"upgrade torch to at least v?(?P<version>\d[\d.]*\d)", raised_in="transformers"
     ),
     Message(
-        "equires ",
-        r"Error: [^\n]{0,100}?[Rr]equires (?:[Pp]y)?[Tt]orch ?(?:version )?>= ?"
+        pattern=r"Error: [^\n]{0,100}?[Rr]equires (?:[Pp]y)?[Tt]orch ?(?:version )?>= ?"
         r"(?P<version>\d[\d.]*\d)",
         raised_in="dgl",
     ),
@@ -206,8 +184,7 @@ TRITON_TOO_OLD = Cause(
 
 STALE_EXTENSION = Cause(
     Message(
-        "unexpected keyword argument",
-        r"GaussianRasterizationSettings[\w.]*\(\) got an unexpected keyword argument",
+        pattern=r"GaussianRasterizationSettings[\w.]*\(\) got an unexpected keyword argument",
         by=ANY_PYTHON,
     ),
     code="package-mismatch",
@@ -218,15 +195,10 @@ STALE_EXTENSION = Cause(
 
 OLDER_LIBRARY = Cause(
     Message(
-        "but JAX was built against",
-        r"Found (?P<name>CUDA|cu(?!DNN)\w+) version \d+, but JAX was built against",
+        pattern=r"Found (?P<name>CUDA|cu(?!DNN)\w+) version \d+, but JAX was built against",
         by="jax",
     ),
-    Message(
-        "version in your machine is",
-        r"but (?P<name>CUDNN|CUDA runtime) version in your machine is",
-        by="paddle",
-    ),
+    Message(pattern=r"but (?P<name>CUDNN|CUDA runtime) version in your machine is", by="paddle"),
     code="wrong-version",
     meaning="the {name} that {who} found is not the version that it was built for.",
     cure="Take other CUDA folders out of LD_LIBRARY_PATH or PATH, and install the version that the "
@@ -245,11 +217,11 @@ STALE_ENGINE = Cause(
 )
 
 OTHER_TORCH = Cause(
-    Message("operator torchvision::", r"[Oo]perator torchvision::\w+", package="torchvision"),
+    Message(pattern=r"[Oo]perator torchvision::\w+", package="torchvision"),
     Message("Couldn't load custom C++ ops", package="torchvision"),
     Message(
-        "partially initialized module 'torchvision'",
-        r"partially initialized module 'torchvision'[^\n]{0,300}? has no attribute 'extension'",
+        pattern=r"partially initialized module 'torchvision'[^\n]{0,300}? has no attribute "
+        r"'extension'",
         package="torchvision",
     ),
     Message(
@@ -257,34 +229,27 @@ OTHER_TORCH = Cause(
         r"PyTorch (?P<built>\d[\w.+]*)(?: with CUDA \w+)? \(you have (?P<have>\d[\w.+]*)\)",
         package="xformers",
     ),
-    Message(
-        " depends on torch==",
-        r"(?P<title>[\w-]+) \d\S* depends on torch==(?P<built>\d[\w.+]*\w)",
-        by=BUILD,
-    ),
+    Message(pattern=r"(?P<title>[\w-]+) \d\S* depends on torch==(?P<built>\d[\w.+]*\w)", by=BUILD),
     Message(
         " requires torchvision",
         r"torch==(?P<have>\S+) requires (?P<title>torchvision)",
         by="unsloth",
     ),
     Message(
-        "compiled with different CUDA",
-        r"PyTorch and (?P<title>\w+) were compiled with different CUDA(?: major)? versions"
+        pattern=r"PyTorch and (?P<title>\w+) were compiled with different CUDA(?: major)? versions"
         r"(?:[^\n]*?PyTorch has CUDA [Vv]ersion.(?P<ours>[\d.]*\d) \w+ \w+ has CUDA "
         r"[Vv]ersion.(?P<theirs>[\d.]*\d))?",
         by="torchaudio torchvision",
     ),
     Message(
-        " requires torch",
-        r"(?P<title>[\w-]+) \S+ requires torch==(?P<built>\d[\w.+]*\w)[^\n]{0,80}?, but you"
+        pattern=r"(?P<title>[\w-]+) \S+ requires torch==(?P<built>\d[\w.+]*\w)[^\n]{0,80}?, but you"
         r"(?:'ll)? have torch (?P<have>\d[\w.+]*\w)",
         by=BUILD,
     ),
     Message("Cannot load Graphbolt C++ library", package="dgl"),
     Message("PyTorch version mismatch", raised_in="deepspeed"),
     Message(
-        "An issue occurred while importing '",
-        r"An issue occurred while importing '(?P<title>(?:torch|pyg)[\w-]+)'",
+        pattern=r"An issue occurred while importing '(?P<title>(?:torch|pyg)[\w-]+)'",
         by="torch_geometric",
     ),
     per_package=True,
@@ -292,8 +257,7 @@ OTHER_TORCH = Cause(
 
 NO_PART_FOR_TORCH = Cause(
     Message(
-        "Cannot find DGL C++",
-        r"Cannot find DGL C\+\+ \w+ library at [^\n]{1,400}?_pytorch_(?P<have>\d[\d.]*\d)",
+        pattern=r"Cannot find DGL C\+\+ \w+ library at [^\n]{1,400}?_pytorch_(?P<have>\d[\d.]*\d)",
         package="dgl",
     ),
     code="package-mismatch",

@@ -81,7 +81,7 @@ FFT_TOO_OLD = Cause(
 )
 
 CUDNN_ABORTED = Cause(
-    Message("0xc0000409", r"cudnn\w*\.dll(?s:.){0,600}?0xc0000409", by=ANY_PYTHON),
+    Message(pattern=r"cudnn\w*\.dll(?s:.){0,600}?0xc0000409", by=ANY_PYTHON),
     code="missing",
     meaning="cuDNN stopped the program, as it does when one of its parts does not load.",
     likely=(likely.NO_CUDA_LIBRARIES, _MIXED),
@@ -111,7 +111,7 @@ MKL_PART_MISSING = Cause(
 )
 
 OLD_PYTHON = Cause(
-    Message("DLL load failed: ", r"DLL load failed: (?P<rest>[^\n]*)", by=ANY_PYTHON),
+    Message(pattern=r"DLL load failed: (?P<rest>[^\n]*)", by=ANY_PYTHON),
     Message("DLL load failed with error code", by=ANY_PYTHON),
     tier=Tier.SUGGESTED,
 )
@@ -166,7 +166,7 @@ OLD_PTXAS = Cause(
 )
 
 NO_NVVM = Cause(
-    Message("can't locate lib", r"Finding \w+[^\n]*\s+ERROR: can't locate lib", by="numba"),
+    Message(pattern=r"Finding \w+[^\n]*\s+ERROR: can't locate lib", by="numba"),
     Message("libNVVM cannot be found", by="numba numba_cuda"),
     Message("No supported GPU compute capabilities found", by="numba numba_cuda"),
     code="missing",
@@ -179,8 +179,7 @@ NO_NVVM = Cause(
 NO_HEADERS_FOR_NVRTC = Cause(
     Message("Failed to find CUDA headers", by="cupy"),
     Message(
-        "cannot open source file",
-        r"cannot open source file \"(?:cuda\w*|vector_types|mma|cooperative_groups)\.h\"",
+        pattern=r"cannot open source file \"(?:cuda\w*|vector_types|mma|cooperative_groups)\.h\""
     ),
     Message("Failed to auto-detect CUDA root", by="cupy"),
     code="compiler-missing",
@@ -192,9 +191,7 @@ NO_HEADERS_FOR_NVRTC = Cause(
 )
 
 OLD_NUMBA_TARGET = Cause(
-    Message(
-        "access violation", r"numba.cuda.cudadrv(?s:.){0,3000}?access violation", by=ANY_PYTHON
-    ),
+    Message(pattern=r"numba.cuda.cudadrv(?s:.){0,3000}?access violation", by=ANY_PYTHON),
     code="package-mismatch",
     meaning="numba crashed in a call to the driver.",
     likely=(
@@ -208,9 +205,7 @@ OLD_NUMBA_TARGET = Cause(
 )
 
 TWO_OPENMP = Cause(
-    Message(
-        "OMP: Error #15", r"OMP: Error #15: Initializing (?P<file>\S+), but found", by=ANY_PYTHON
-    ),
+    Message(pattern=r"OMP: Error #15: Initializing (?P<file>\S+), but found", by=ANY_PYTHON),
     code="package-conflict",
     meaning="two copies of {file} were started in one process, and the second stopped it.",
     cure="Install the packages that bring it from one source, all with conda or all with pip, in a "
@@ -218,7 +213,7 @@ TWO_OPENMP = Cause(
 )
 
 NOISE = Cause(
-    Message("Unable to register cu", r"Unable to register cu\w+ factory", by="tensorflow"),
+    Message(pattern=r"Unable to register cu\w+ factory", by="tensorflow"),
     Message("TF-TRT Warning: Could not find TensorRT", by="tensorflow"),
     Message("successful NUMA node read from SysFS", by="tensorflow jax"),
     code="not-recognised",
@@ -230,7 +225,7 @@ NOISE = Cause(
 
 # Windows's status for a program that has called abort(), as cuDNN does when it misses a part.
 ABORTED = Cause(
-    Message("0xC0000409", r"exit code -1073740791 \(0xC0000409\)"),
+    Message(pattern=r"exit code -1073740791 \(0xC0000409\)"),
     code="unexplained",
     meaning="a native library ended the program on purpose.",
     likely=(

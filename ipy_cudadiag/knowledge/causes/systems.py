@@ -9,36 +9,21 @@ WSL = "Run it on Linux, or on Windows inside WSL."
 
 NO_WHEEL = BuildCause(
     Message(" -> python[", rf"- {_NAME}\S* -> python\[version"),
-    Message("ResolvePackageNotFound", rf"ResolvePackageNotFound:\s+- {_NAME}(?P<pin>\S*)"),
+    Message(pattern=rf"ResolvePackageNotFound:\s+- {_NAME}(?P<pin>\S*)"),
     Message(
-        "PackagesNotFound",
-        r"PackagesNotFound(?:InChannels)?Error[^\n]*\s+- (?P<name>[A-Za-z][\w.-]*)(?P<pin>\S*)",
+        pattern=r"PackagesNotFound(?:InChannels)?Error[^\n]*\s+- "
+        r"(?P<name>[A-Za-z][\w.-]*)(?P<pin>\S*)"
     ),
+    Message(pattern=rf"but `{_NAME}` \(\S+\) only has wheels for the following"),
+    Message(pattern=rf"No matching distribution found for {_NAME}(?P<pin>\S*)"),
     Message(
-        "only has wheels for the following",
-        rf"but `{_NAME}` \(\S+\) only has wheels for the following",
+        pattern=rf"Could not find a version that satisfies the requirement {_NAME}(?P<pin>\S*)"
+        r"(?:[^\n]*?from versions: (?P<others>\d[^)\n]*))?"
     ),
-    Message(
-        "No matching distribution found for",
-        rf"No matching distribution found for {_NAME}(?P<pin>\S*)",
-    ),
-    Message(
-        "that satisfies the requirement",
-        rf"Could not find a version that satisfies the requirement {_NAME}(?P<pin>\S*)"
-        r"(?:[^\n]*?from versions: (?P<others>\d[^)\n]*))?",
-    ),
-    Message(
-        "is not a supported wheel",
-        r"(?P<name>[A-Za-z]\w*)-(?P<tags>\d\S+)\.whl is not a supported wheel",
-    ),
-    Message(
-        "can't be installed because", rf"Distribution `{_NAME}[^`]*` can't be installed because"
-    ),
-    Message("has no wheels with", rf"{_NAME}\S* ha(?:s|ve) no wheels with a matching"),
-    Message(
-        "Unable to find installation candidates",
-        rf"Unable to find installation candidates for {_NAME}",
-    ),
+    Message(pattern=r"(?P<name>[A-Za-z]\w*)-(?P<tags>\d\S+)\.whl is not a supported wheel"),
+    Message(pattern=rf"Distribution `{_NAME}[^`]*` can't be installed because"),
+    Message(pattern=rf"{_NAME}\S* ha(?:s|ve) no wheels with a matching"),
+    Message(pattern=rf"Unable to find installation candidates for {_NAME}"),
     tier=Tier.SUGGESTED,
     per_package=True,
 )
@@ -63,9 +48,7 @@ KAOLIN_PLACEHOLDER = Cause(
 )
 
 WITHDRAWN = Cause(
-    Message(
-        "package has been removed", r'The "(?P<name>[\w-]+)-gpu" package has been removed', by=BUILD
-    ),
+    Message(pattern=r'The "(?P<name>[\w-]+)-gpu" package has been removed', by=BUILD),
     code="package-mismatch",
     meaning="the package {name}-gpu no longer exists; GPU support is now part of {name}.",
     cure="On Linux or WSL, install {name}[and-cuda]. On Windows itself, the last release that uses "
@@ -75,8 +58,8 @@ WITHDRAWN = Cause(
 
 RENAMED = BuildCause(
     Message(
-        "is deprecated",
-        r"(?i)project '(?P<name>[\w-]+)' is deprecated\.\s+Please use '(?P<new>[\w-]+)' instead",
+        pattern=r"(?i)project '(?P<name>[\w-]+)' is deprecated\.\s+Please use '(?P<new>[\w-]+)' "
+        r"instead"
     ),
     code="package-mismatch",
     meaning="{name} is only a placeholder, which refuses to be installed. Its new name is {new}.",
@@ -103,11 +86,7 @@ ONLY_FOR_LINUX = Cause(
 )
 
 LINUX_MODULE = Cause(
-    Message(
-        "No module named",
-        r"No module named \\?'(?:resource|fcntl|uvloop|vllm\._C)\\?'",
-        by=ANY_PYTHON,
-    ),
+    Message(pattern=r"No module named \\?'(?:resource|fcntl|uvloop|vllm\._C)\\?'", by=ANY_PYTHON),
     only_if=lambda text: text.system == "windows" and frameworks.get(text.who).only_on_linux,
     code="package-mismatch",
     meaning="{who} does not run on Windows itself.",

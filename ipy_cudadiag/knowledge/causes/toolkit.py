@@ -11,15 +11,12 @@ SET_THE_GPU = (
 )
 
 UNKNOWN_ARCHITECTURE = BuildCause(
-    Message("Unsupported gpu arch", r"Unsupported gpu architecture \W{1,2}(?P<name>\w+)"),
-    Message(
-        "is not defined for option 'gpu-arch",
-        r"Value '(?P<name>\w+)' is not defined for option 'gpu-arch",
-    ),
+    Message(pattern=r"Unsupported gpu architecture \W{1,2}(?P<name>\w+)"),
+    Message(pattern=r"Value '(?P<name>\w+)' is not defined for option 'gpu-arch"),
 )
 
 UNKNOWN_TO_TORCH = BuildCause(
-    Message("Unknown CUDA arch", r"Unknown CUDA arch \((?P<name>[^)\n]{1,20})\)", by="torch"),
+    Message(pattern=r"Unknown CUDA arch \((?P<name>[^)\n]{1,20})\)", by="torch"),
     code="toolkit-mismatch",
     meaning="the build asked for GPUs of compute capability {name}, which this torch does not "
     "know.",
@@ -31,7 +28,7 @@ NO_GPU_TO_BUILD_FOR = BuildCause(
     Message("arch_list[-1] += '+PTX'", by="torch"),
     Message("Unknown compute capability"),
     Message("No target compute capabilities"),
-    Message("GPU was detected", r'is set to "native", but no (?:NVIDIA )?GPU was detected'),
+    Message(pattern=r'is set to "native", but no (?:NVIDIA )?GPU was detected'),
     code="bad-variable",
     meaning="the build saw no GPU, so it cannot tell which kind to compile for.",
     likely=(
@@ -63,20 +60,17 @@ VARIABLES_DIFFER = BuildCause(
 
 OTHER_CUDA = BuildCause(
     Message(
-        "detected CUDA version",
-        r"The detected CUDA version \((?P<used>[\d.]+)\) mismatches(?: the version that was "
-        r"used to compile\s*PyTorch \((?P<wanted>[\d.]+)\))?",
+        pattern=r"The detected CUDA version \((?P<used>[\d.]+)\) mismatches(?: the version that "
+        r"was used to compile\s*PyTorch \((?P<wanted>[\d.]+)\))?",
         by="torch",
     ),
     Message(
-        "detected CUDA version",
-        r"The detected CUDA version \(%s\) mismatches[^\n]*?(?:'(?P<used>[\d.]+)', '"
+        pattern=r"The detected CUDA version \(%s\) mismatches[^\n]*?(?:'(?P<used>[\d.]+)', '"
         r"(?P<wanted>[\d.]+)'|(?=\n)|$)",
         by="torch",
     ),
     Message(
-        "does not match the version torch was compiled with",
-        r"Installed CUDA version (?P<used>[\d.]+) does not match the version torch was "
+        pattern=r"Installed CUDA version (?P<used>[\d.]+) does not match the version torch was "
         r"compiled with (?P<wanted>\d+\.\d+)(?!\d| but since)",
         by="deepspeed",
     ),
@@ -93,13 +87,11 @@ PARTS_OF_TWO_TOOLKITS = BuildCause(
 
 NO_NVCC_THERE = BuildCause(
     Message(
-        "CreateProcess failed",
-        r"(?P<root>[A-Za-z]:[^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b"
-        r"(?s:.){0,8000}?CreateProcess failed",
+        pattern=r"(?P<root>[A-Za-z]:[^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b"
+        r"(?s:.){0,8000}?CreateProcess failed"
     ),
     Message(
-        "nvcc",
-        r"(?:No such file or directory: |nvcc not found at |sh: (?:\d+: |line \d+: )?)"
+        pattern=r"(?:No such file or directory: |nvcc not found at |sh: (?:\d+: |line \d+: )?)"
         r"['\"]?(?P<root>(?<=')[^\n]{1,260}?|[^\n\"]{1,260}?)[\\/]+bin[\\/]+nvcc\b",
         by=ANY_PYTHON,
     ),
@@ -121,23 +113,21 @@ NO_TOOLKIT = BuildCause(
 )
 
 NO_NVCC = BuildCause(
-    Message('"/bin/nvcc"', r'\+ "/bin/nvcc"(?s:.){0,300}?\'NoneType\' and \'str\'', by=ANY_PYTHON),
+    Message(pattern=r'\+ "/bin/nvcc"(?s:.){0,300}?\'NoneType\' and \'str\'', by=ANY_PYTHON),
     Message("cuda is missing or is incompatible with installed torch", by="deepspeed"),
     Message(
-        " not ",
-        r"(?i)nvcc(?:\.exe)?['\"`]?(?: binary| compiler| executable)?(?: was| is| could)?(?:: "
-        r"command|:)? not (?:be )?(?:found|in path|recognized|installed|available)",
+        pattern=r"(?i)nvcc(?:\.exe)?['\"`]?(?: binary| compiler| executable)?(?: was| is| "
+        r"could)?(?:: command|:)? not (?:be )?(?:found|in path|recognized|installed|available)"
     ),
     Message(
-        "nvcc",
-        r"(?i)(?:(?:could ?n[o']t|cannot|can't|failed to|unable to) (?:find|locate|run)|No "
+        pattern=r"(?i)(?:(?:could ?n[o']t|cannot|can't|failed to|unable to) (?:find|locate|run)|No "
         r"such file or directory:|Permission denied:|which: no) (?:the )?['\"`]?nvcc\b",
         by=ANY_PYTHON,
     ),
     Message(
         "nvcc", r"The nvcc binary could not be located|Command '\['(?:which|where)', 'nvcc'\]'"
     ),
-    Message("bare_metal_version", r"name 'bare_metal_version' is not defined", by=ANY_PYTHON),
+    Message(pattern=r"name 'bare_metal_version' is not defined", by=ANY_PYTHON),
     Message(
         "CUDA_HOME",
         r"(?i)CUDA_HOME'? (?:does not exist|(?:is )?not set|not found|is None)|(?:cannot|could "
@@ -154,12 +144,12 @@ NO_NVCC = BuildCause(
         "CMAKE_CUDA_COMPILER",
         r"No CMAKE_CUDA_COMPILER could be found|CMAKE_CUDA_COMPILER(?: not set|-NOTFOUND)",
     ),
-    Message("Could NOT find CUDA", r"Could NOT find CUDA(?:Toolkit)?\b"),
+    Message(pattern=r"Could NOT find CUDA(?:Toolkit)?\b"),
     Message(
         "CUDA_TOOLKIT_ROOT_DIR", r"CUDA_TOOLKIT_ROOT_DIR not found|Specify CUDA_TOOLKIT_ROOT_DIR"
     ),
     Message("Your CUDA environment is invalid"),
-    Message("Failed to find CUDA.", r"Failed to find CUDA\.(?!\w)", raised_in="triton"),
+    Message(pattern=r"Failed to find CUDA\.(?!\w)", raised_in="triton"),
     Message("Error launching CUDA compiler: 32512", by="openmm simtk"),
     code="compiler-missing",
     meaning="{builder} found no CUDA compiler (nvcc).",
@@ -178,16 +168,13 @@ _NEWER_TOOLKIT = (
 )
 
 NEEDS_NEWER_NVCC = BuildCause(
+    Message(pattern=r"is only supported on CUDA (?P<needs>[\d.]*\d) and above"),
     Message(
-        "is only supported on CUDA", r"is only supported on CUDA (?P<needs>[\d.]*\d) and above"
+        pattern=r"CUDA (?:version )?(?P<needs>\d[\d.]*) or (?:higher|newer|later|above) is required"
     ),
     Message(
-        " or ", r"CUDA (?:version )?(?P<needs>\d[\d.]*) or (?:higher|newer|later|above) is required"
-    ),
-    Message(
-        "requires CUDA",
-        r"requires CUDA (?:version )?(?:>= ?|(?=[\d.]+ or (?:higher|newer|later|above)))"
-        r"(?P<needs>\d+(?:\.\d+)*)",
+        pattern=r"requires CUDA (?:version )?(?:>= ?|(?=[\d.]+ or (?:higher|newer|later|above)))"
+        r"(?P<needs>\d+(?:\.\d+)*)"
     ),
     code="toolkit-mismatch",
     meaning="the CUDA Toolkit that the build found is too old: it needs CUDA {needs} or newer.",
@@ -197,11 +184,10 @@ NEEDS_NEWER_NVCC = BuildCause(
 )
 
 OLD_NVCC = BuildCause(
-    Message("but the target was not found", r"CUDA::\w+\s+but the target was not found"),
+    Message(pattern=r"CUDA::\w+\s+but the target was not found"),
     Message(
-        "nvcc fatal",
-        r"nvcc fatal *: (?:Unknown option '-+generate-dependencies-with-compile'|Value "
-        r"'c\+\+\d\d' is not defined for option 'std')",
+        pattern=r"nvcc fatal *: (?:Unknown option '-+generate-dependencies-with-compile'|Value "
+        r"'c\+\+\d\d' is not defined for option 'std')"
     ),
     code="toolkit-mismatch",
     meaning="the CUDA Toolkit that the build found is too old.",

@@ -85,8 +85,7 @@ def _is_for(system: str, evidence: Evidence) -> bool:
 
 def for_another_machine(evidence: Evidence) -> Evidence:
     """Such a text gets commands for a kernel only if it shows that it comes from one."""
-    told = evidence.facts.machine
-    told = told._replace(in_a_notebook=bool(told.in_a_notebook))
+    told = evidence.facts.machine._replace(in_a_notebook=bool(evidence.facts.machine.in_a_notebook))
     return evidence._replace(facts=evidence.facts._replace(machine=told))
 
 

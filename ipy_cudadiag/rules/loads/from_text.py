@@ -14,8 +14,7 @@ from ...knowledge.likely import Likely
 from ...knowledge.nvidia import Known
 from ...knowledge.runtimes import Runtime
 from ...knowledge.wishes import ForTorch, Libraries
-from ...loaders.process import WindowsProcess
-from ...loaders.windows import follows_path
+from ...loaders.request import ALTERED, STANDARD
 from ...model import Install
 from ...words import listed, shortened
 from ..causes.packages import other_torch
@@ -41,7 +40,7 @@ def _ignores_path(load: FailedLoad, evidence: Evidence) -> bool:
     """Whether it is a load on Windows that searches only the folders of os.add_dll_directory."""
     call, python = load.request.call, numbers(evidence.facts.machine.python) or (3, 8)
     has_new_rule = evidence.system == "windows" and python >= (3, 8)
-    return has_new_rule and not call.retries_with_path and not follows_path(WindowsProcess(), call)
+    return has_new_rule and not call.retries_with_path and call.flags not in (STANDARD, ALTERED)
 
 
 def _to_have_it_found(load: FailedLoad, evidence: Evidence) -> str:

@@ -79,8 +79,6 @@ def _causes(package: str, evidence: Evidence) -> tuple[Likely, ...]:
     if framework.likely and not framework.gpu_advice:
         return framework.likely
     of_the_machine = (likely.NO_DRIVER, likely.HIDDEN_GPU, likely.NO_NVIDIA_GPU)
-    if "+cu" in evidence.facts.machine.torch:
-        return of_the_machine
     cpu_build = likely.CPU_TORCH
     if re.fullmatch(modules.WITHOUT_TORCH, package):
         return (

@@ -27,7 +27,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         cure = f"Install {name} with the Python that runs this code."
         wish = GpuBuild(name) if framework.builds else Install((framework.module,))
     absent = Likely("it was never built or installed for this Python.", cure, wish)
-    if clue.message.cue.startswith("No "):
+    if clue.message.pattern.startswith("No "):
         meaning = (
             f"{name}, a package with compiled CUDA code, was never built or installed for this "
             "Python."

@@ -14,7 +14,7 @@ from ....knowledge.wishes import ForTorch
 def read(clue: Clue, evidence: Evidence) -> Reading | None:
     needed, name = clue.details["needed"], clue.details["name"]
     asker = next((package for package in evidence.packages if package != needed), "")
-    is_typo = "attribute" in clue.message.cue and not re.search(r"\w_\w|[a-z][A-Z]", name)
+    is_typo = "attribute" in clue.message.pattern and not re.search(r"\w_\w|[a-z][A-Z]", name)
     if not asker and not (
         evidence.pasted and not is_typo and re.fullmatch(WHOSE_PARTS_MOVE, needed)
     ):
