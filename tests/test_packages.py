@@ -211,7 +211,7 @@ def test_advice_follows_the_cuda_version_in_any_distributions_name(world):
     world.record("thing-cu12", "1.0", "thing")
     assert "nvidia-cudnn-cu12==9.*" in cd.diagnose("thing").findings[0].fixes[0].code
     world.package("thing", f"import ctypes\nctypes.CDLL('{name('cudnn', 6)}')")
-    (finding,) = cd.diagnose(failure(importlib.import_module, "thing")).findings
+    finding = cd.diagnose(failure(importlib.import_module, "thing")).findings[0]
     assert finding.summary == f"thing needs {name('cudnn', 6)}, which is not installed."
 
 

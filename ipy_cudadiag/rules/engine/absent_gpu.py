@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from ...evidence import Evidence
 from ...knowledge import nvidia
-from ...machine import Machine
+from ...machine import Machine, driver
 from ...model import SEVERITIES, Diagnosis, Finding
+from ..causes.driver import no_driver
 from ..loads import table
 
 
@@ -16,7 +17,7 @@ def put_first(machine: Machine, found: Diagnosis, evidence: Evidence) -> Diagnos
 
     Where the user's own load has raised an exception that can be cured, that cure stays first.
     """
-    no_gpu = found.absent_gpu
+    no_gpu = found.absent_gpu or _beside_a_failure(machine, found, evidence)
     if not no_gpu or machine.driver.gpus or machine.driver.trouble:
         return found
     has_raised = bool(evidence.error or evidence.death)
@@ -30,6 +31,15 @@ def put_first(machine: Machine, found: Diagnosis, evidence: Evidence) -> Diagnos
     findings = [*rest, no_gpu, *notes] if has_raised else [no_gpu, *rest, *notes]
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return found._replace(findings=tuple(findings))
+
+
+def _beside_a_failure(machine: Machine, found: Diagnosis, evidence: Evidence) -> Finding | None:
+    """NVIDIA's libraries would load once they are cured, and then find no driver."""
+    names = [name for f in found.findings if f.severity == "error" for name in f.libraries]
+    uses_driver = any(known.component.uses_driver for known in map(nvidia.identify, names) if known)
+    if not (evidence.loads and uses_driver) or driver.find(machine.process, machine.disk).path:
+        return None
+    return no_driver.finding(machine, next(iter(evidence.importing), "This code"), "warning")
 
 
 def _only_for_the_gpu(findings: list[Finding], found: Diagnosis, went_on: bool) -> list[Finding]:
