@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -33,18 +34,15 @@ def test_bash_and_a_notebook_get_the_very_arguments(world, run, folder):
     assert log.read_text().splitlines() == ["-m", "pip", "install", folder]
 
 
-@pytest.mark.big
-@pytest.mark.host
-@pytest.mark.linux
-def test_powershell_reads_the_same_command(world):
-    command = [r"C:\Program Files (x86)\Python 3\python.exe", *ARGUMENTS, r"C:\my project"]
+def _as_powershell_reads(line):
+    """The words of its commands. Those of a chain with &&, which version 5.1 refuses, are lost."""
     script = """
     $tree = [Management.Automation.Language.Parser]::ParseInput($env:LINE, [ref]$null, [ref]$null)
     $tree.EndBlock.Statements.PipelineElements.CommandElements.Value | ConvertTo-Json
     """
     env = {
         **os.environ,
-        "LINE": shell.line(command, WindowsProcess()),
+        "LINE": line,
         "POWERSHELL_TELEMETRY_OPTOUT": "1",
     }
     env.update(
@@ -54,8 +52,35 @@ def test_powershell_reads_the_same_command(world):
     shown = subprocess.check_output(
         [environments.tool("pwsh"), "-NoProfile", "-Command", script], env=env
     )
+    return json.loads(shown)
+
+
+@pytest.mark.big
+@pytest.mark.host
+@pytest.mark.linux
+def test_powershell_reads_the_same_command():
     folder = r"C:\Program Files (x86)\Python 3"
-    assert json.loads(shown) == ["pushd", folder, r".\python.exe", *command[1:], "popd"]
+    command = [rf"{folder}\python.exe", *ARGUMENTS, r"C:\my project"]
+    words = _as_powershell_reads(shell.line(command, WindowsProcess()))
+    assert words == ["pushd", folder, r".\python.exe", *command[1:], "popd"]
+    chain = shell.chain([[command[0], "a<2"], [command[0], "b[c,d]"]], WindowsProcess())
+    for_cmd = r".\python.exe a^<2 && .\python.exe b[c,d]"
+    assert _as_powershell_reads(chain) == ["pushd", folder, "cmd", "/c", for_cmd, "popd"]
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize(
+    # Wine's cmd goes on after a step of any chain has failed.
+    ("statuses", "steps_run"),
+    [("000", 3), pytest.param("010", 2, marks=pytest.mark.real_windows)],
+)
+def test_cmd_runs_a_chain_with_the_very_arguments(world, statuses, steps_run):
+    script = "import sys\nprint(*sys.argv[2:], file=open('log', 'a'))\nsys.exit(int(sys.argv[1]))"
+    native.write(world.root / "step.py", script)
+    steps = [[sys.executable, "step.py", status, *ARGUMENTS] for status in statuses]
+    batch = native.write(world.root / "steps.bat", shell.chain(steps, WindowsProcess()))
+    subprocess.run(["cmd", "/c", str(batch)], cwd=world.root)
+    assert (world.root / "log").read_text().splitlines() == [" ".join(ARGUMENTS)] * steps_run
 
 
 @pytest.mark.big

@@ -82,6 +82,11 @@ def test_no_printed_command_starts_by_removing():
     assert re.findall(r"(?m)(?<!&&\n)^    [^&\n]*pip uninstall.*", reports) == []
 
 
+def test_no_printed_command_has_a_blank_to_fill_in():
+    reports = "".join(case.expected_file.read_text(encoding="utf-8") for case in CASES)
+    assert re.findall(r"(?m)^    .*pip install.*(?:VERSION|X\.Y|cuNNN).*", reports) == []
+
+
 def test_no_advice_starts_by_removing_a_package_of_any_use():
     useless = "unrelated web package|only a placeholder"
     reports = [case.expected_file.read_text(encoding="utf-8") for case in CASES]

@@ -1,5 +1,6 @@
 """Breaks real environments, does exactly what the report says, and sees the failure end."""
 
+import json
 import os
 import re
 import socket
@@ -71,6 +72,16 @@ def test_a_package_for_numpy_1_is_upgraded_and_can_be_brought_back(world):
     assert {**environment.versions(), "h5py": "3.10.0"} == before
     environment.run("bash", "-ec", re.search(r"within a week:\n(.*)", done.stdout)[1])
     assert environment.versions() == before
+
+
+def test_a_package_that_another_holds_back_gets_numpy_1(world):
+    environment = Environment.venv(world, "spacy==3.7.5", "thinc==8.2.5")
+    environment.pip("install", "--no-deps", "numpy==2.0.2")
+    before = environment.versions()
+    assert not environment.works("import thinc.api")
+    environment.follow("thinc")
+    assert environment.works("import thinc.api")
+    assert {**environment.versions(), "numpy": "2.0.2"} == before
 
 
 def test_overwritten_flavours(world):
@@ -226,6 +237,27 @@ def test_a_cpu_only_torch_becomes_the_build_that_fits(world, index, owner, drive
     with environment.kernel() as kernel:
         assert "Went back" in kernel.run("%cudadiag install --back").printed
     assert environment.versions()["torch"] == "2.4.1+cpu"
+
+
+@pytest.mark.parametrize("owner", ["pip", "uv"])
+def test_torchvision_follows_the_installed_torch(world, index, owner):
+    torch, _ = index.add_torch("2.4.1", "cu121", "0.19.1")
+    files = {"torchvision/__init__.py": "import torch", "torchvision/_C.so": {}}
+    vision = index.add("torchvision", "0.18.1+cu121", files, ["torch==2.3.1"], under="cu121")
+    if owner == "pip":
+        environment = Environment.venv(world, "--no-deps", torch, vision, index=index)
+    else:
+        environment, folder = project(world, "uv")
+        environment.use(index)
+        environment.run(
+            tool("uv"), "add", "--project", folder, "torch", "--index", f"{index.url}/cu121"
+        )
+        environment.run(tool("uv"), "pip", "install", "-p", environment.python, "--no-deps", vision)
+    environment.with_driver(12040, "RTX 3060", 8, 6)
+    report = json.loads(environment.cli("check", "torchvision", "--json").stdout)
+    environment.run("bash", "-ec", report["findings"][0]["fixes"][0]["code"])
+    assert environment.versions()["torch"] == "2.4.1+cu121"
+    assert environment.versions()["torchvision"] == "0.19.1+cu121"
 
 
 def test_a_pascal_gpu_keeps_a_cudnn_that_supports_it(world, index):

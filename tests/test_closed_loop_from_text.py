@@ -138,3 +138,10 @@ def test_the_cpu_flavour_of_a_package(world, index):
     environment = Environment.venv(world, cpu, index=index)
     cure(environment, "from onnxruntime import GPU")
     assert "onnxruntime" not in environment.versions()
+
+
+def test_a_jaxlib_that_is_too_new_goes_back_and_jax_stays(world):
+    environment = Environment.venv(world, "jax==0.4.26", "jaxlib==0.4.38")
+    before = environment.versions()
+    cure(environment, "import jax")
+    assert environment.versions() == {**before, "jaxlib": "0.4.26"}

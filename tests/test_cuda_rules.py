@@ -119,7 +119,8 @@ def test_which_cuda_goes_with_a_ptx_a_compiler_and_a_driver():
     ],
 )
 def test_torchs_builds_for_maxwell_differ_by_system(release, cuda, on_linux, on_windows):
-    served = [torch_builds.serves(release, cuda, (5, 2), windows) for windows in (False, True)]
+    build = torch_builds.TorchBuild(".".join(map(str, release)), cuda)
+    served = [build.serves((5, 2), system) for system in ("linux", "windows")]
     assert served == [on_linux, on_windows]
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from ipy_cudadiag.advice import planner
 from ipy_cudadiag.machine import metadata
 
 
@@ -36,10 +35,3 @@ def test_only_the_headers_count_and_a_malformed_line_is_left_out(tmp_path):
     assert (str(needed), found.extras) == ("b-b[x,y]>=1,<2", ["gpu"])
     assert needed.applies({"extra": "gpu", "os_name": "nt"})
     assert not needed.applies({"extra": "gpu", "os_name": "posix"})
-
-
-def test_an_unknown_fact_rules_no_build_out():
-    old, new = (planner.Candidate("a", cuda, (9, 12), ("linux",)) for cuda in ((11, 8), (13, 0)))
-    assert planner.fitting(planner.Facts(), [new, old]) == [new, old]
-    assert planner.fitting(planner.Facts(driver_cuda=(12, 4)), [new, old]) == [old]
-    assert "suits Windows." in planner.clash(planner.Facts("windows"), [new, old], "a")

@@ -3,7 +3,9 @@
 import pytest
 
 import ipy_cudadiag as cd
-from ipy_cudadiag.advice import packages
+from ipy_cudadiag.advice import offers
+from ipy_cudadiag.knowledge import nvidia
+from ipy_cudadiag.knowledge.goals import Libraries
 from ipy_cudadiag.machine import Machine
 from ipy_cudadiag.model import Install, InstallFix
 
@@ -38,8 +40,11 @@ def _switch(world, module, cuda, python, *distributions, installer="pip"):
     world.package(module)
     for index, (name, version) in enumerate(distributions):
         world.record(name, version, *([] if index else [module]), installer=installer)
-    machine = Machine.here()
-    return packages.other_build(machine, machine.build(module), [cuda])
+    windows, lacking = native.WINDOWS, "11.8" if cuda.startswith("12") else "12.4"
+    native.library(world.wheel_folder("cublas") / nvidia.name_for("cublas", cuda, windows))
+    goal = Libraries((nvidia.name_for("cublas", lacking, windows),), module)
+    fixes = offers.for_goal(Machine.here(), goal)
+    return [fix for fix in fixes if module in fix.summary]
 
 
 def test_tensorflow_210_gets_numpy_1_and_displaces_the_build_for_the_cpu(world):

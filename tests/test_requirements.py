@@ -9,6 +9,7 @@ import json
 import os
 import re
 import urllib.request
+import warnings
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urljoin
@@ -18,8 +19,17 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 
-from ipy_cudadiag.advice import nvidia as nvidia_advice
-from ipy_cudadiag.knowledge import components, frameworks, nvidia, runtimes, torch_builds
+from ipy_cudadiag.advice.planner import nvidia_packages
+from ipy_cudadiag.knowledge import (
+    components,
+    extensions,
+    frameworks,
+    nvidia,
+    releases,
+    runtimes,
+    torch_builds,
+)
+from tools import releases as tool
 
 pytestmark = [pytest.mark.big, pytest.mark.host]
 INDEX = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple").rstrip("/")
@@ -28,7 +38,7 @@ PLATFORMS = {
     "linux-arm": r"manylinux.*aarch64|any",
     "windows": "win_amd64|any",
 }
-NEWEST_PYTHON = 14
+NEWEST_PYTHON = max(row[0][1] for row in releases.TORCH.values())
 
 
 @functools.lru_cache(None)
@@ -119,7 +129,7 @@ def test_each_of_nvidias_wheels_holds_its_file():
     for name, major in nvidias_files():
         if known := nvidia.identify(name):
             system = "windows" if known.windows else "linux"
-            rows.add((nvidia_advice.wheel(known, major), system, name))
+            rows.add((nvidia_packages.wheel(known, major), system, name))
     rows = sorted(row for row in rows if row[0])
     with ThreadPoolExecutor(6) as pool:
         results = list(pool.map(lambda row: holds(*row), rows))
@@ -144,14 +154,14 @@ def test_each_runtimes_wheel_holds_its_file(name):
     assert holds(runtimes.identify(name).pip, "windows" if name.endswith("dll") else "linux", name)
 
 
-def test_each_offered_build_has_its_wheels():
+def test_each_published_build_has_its_wheels():
     absent = [
-        (offer.requirement, system, minor)
+        (build.requirement, system, minor)
         for name in frameworks.NAMES
-        for offer in frameworks.get(name).builds
-        for system in offer.systems
-        for minor in range(offer.pythons[0], min(offer.pythons[1], NEWEST_PYTHON) + 1)
-        if not wheel_for(offer.requirement, system, minor)
+        for build in frameworks.get(name).builds
+        for system, (first, last) in build.pythons.items()
+        for minor in range(max(first, 8), min(last, NEWEST_PYTHON) + 1)
+        if not wheel_for(build.requirement, system, minor)
     ]
     assert absent == []
 
@@ -159,12 +169,31 @@ def test_each_offered_build_has_its_wheels():
 def test_each_release_of_torch_exists_with_its_companions():
     """On PyPI, which has the same releases as PyTorch's index, for the same Pythons."""
     absent = [
-        (name, version, system, minor)
-        for series in torch_builds.SERIES
-        for name in ("torch", "torchvision", "torchaudio")
-        if (version := torch_builds.companion(name, series.last) or series.last * (name == "torch"))
-        for system in ("linux", "windows")
-        for minor in (max(series.pythons[0], 8), series.pythons[1])
-        if not wheel_for(f"{name}=={version}", system, minor)
+        (name, specifier, system, minor)
+        for torch, ((first, last), *_) in releases.TORCH.items()
+        if torch_builds.of(torch)
+        for name in ("torch", "torchvision", "torchaudio", "triton-windows")
+        if (specifier := f"=={torch}" if name == "torch" else extensions.pinned(name).get(torch))
+        for system in (["windows"] if name == "triton-windows" else ["linux", "windows"])
+        for minor in (max(first, 8), last)
+        if not wheel_for(name + specifier, system, minor)
     ]
     assert absent == []
+
+
+def test_it_is_said_when_pypi_has_a_release_that_the_tables_lack(monkeypatch):
+    """A new release is no fault of the commit under test, so it gives a warning."""
+    if news := tool.news():
+        warnings.warn(f"Run python -m tools.releases. PyPI has {', '.join(news)}.", stacklevel=1)
+    monkeypatch.delitem(releases.TORCH, "2.4.1")
+    monkeypatch.setitem(releases.PYTHONS, "cupy-cuda11x", {"linux": (8, 9)})
+    missed = set(tool.news()) - set(news)
+    assert missed == {"torch 2.4.1", "other Pythons or systems for cupy-cuda11x"}
+
+
+def test_the_tool_reads_the_builds_from_pytorchs_matrix():
+    rows = (
+        "| 2.7 | >=3.9 | C++17 | CUDA 11.8 (CUDNN 9.1.0.70), CUDA 12.6 | CUDA 12.8 | ROCm 6.3 |\n"
+    )
+    rows += "| 2.7 | Mar 2025 | Apr 2025 |\n| 12.6.3 | Maxwell(5.0) |\n"
+    assert tool.cudas_in(rows) == {"2.7": ["11.8", "12.6", "12.8"]}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from typing import Sequence
+import re
+from typing import Iterator, Sequence
 
 from ..evidence import Described
 from ..loaders.process import LinuxProcess, Process, WindowsProcess
@@ -11,16 +12,17 @@ from ..model import Fix, Install
 from . import shell
 from .managers.base import Command, rivals
 from .managers.pip import Pip
-from .plans import Plan
+from .planner import Plan
 
 
 class Prompt(Pip):
-    """`in_a_notebook` stands in where the text does not tell."""
+    """Where a text does not tell its prompt, that of the process `here` stands in."""
 
-    def __init__(self, told: Described, system: str, in_a_notebook: bool) -> None:
+    def __init__(self, told: Described, system: str, here: Process) -> None:
         self._told = told
         is_open = told.in_a_notebook is None and not told.interpreter
-        in_ipython = in_a_notebook if is_open else bool(told.in_a_notebook)
+        in_ipython = here.in_ipython if is_open else bool(told.in_a_notebook)
+        system = system or (here.system if is_open and not in_ipython else "")
         kind = WindowsProcess if system == "windows" else LinuxProcess
         self.process: Process = kind(in_ipython=in_ipython, python="python")
 
@@ -28,16 +30,35 @@ class Prompt(Pip):
     def _pip(self) -> Command:
         return [self._told.interpreter or "python", "-m", "pip"]
 
-    def fix(self, plan: Plan) -> Fix:
-        if not plan.install:
-            return Fix(plan.words)
-        export = self._export(plan.folders)
-        then = {
-            "run-again": "",
-            "restart": ", then restart the kernel" * self.process.in_ipython,
-            "fix": ", and let Python find it" if export else f", then {self._to_find_them}",
-        }[plan.install.then]
-        return Fix(plan.words.rstrip(".") + then, self.command(plan.install) + export)
+    def fixes(self, plan: Plan, is_first: bool) -> Iterator[Fix]:
+        words, install = plan.sentence(is_first), plan.install
+        if plan.needs_torchs_version:
+            module = ["-m", "torch.utils.collect_env"]
+            line = shell.line([self._pip[0], *module], self.process)
+            words += " Run this, and paste its output together with the error"
+            yield Fix(words, " ".join(["%run", *module]) if self.process.in_ipython else line)
+        elif not install:
+            yield Fix(words)
+        elif install.conda and (self._told.is_conda or not install.requirements):
+            where = "" if self._told.is_conda else ", in a conda environment"
+            by_conda = install._replace(requirements=(), then="restart")
+            yield self._fix(words + where, by_conda, False)
+            if install.requirements:
+                yield self._fix("Or do the same with pip", install, plan.adds_unsearched)
+        else:
+            yield self._fix(words, install, plan.adds_unsearched)
+
+    def _fix(self, words: str, install: Install, adds_unsearched: bool) -> Fix:
+        export = self._export(install.requirements) if adds_unsearched else ""
+        then = (
+            ["restart the kernel"] if install.then == "restart" and self.process.in_ipython else []
+        )
+        if (install.then == "fix" or adds_unsearched) and not export:
+            then.append(self._to_find_them)
+        words += (
+            f", then {', '.join(then)}" if then else ", and let Python find it" if export else ""
+        )
+        return Fix(words, self.command(install) + export)
 
     def command(self, install: Install) -> str:
         if not install.requirements:
@@ -74,9 +95,12 @@ class Prompt(Pip):
             return shell.magic(tool, words, self.process)
         return shell.line([*(self._pip if tool == "pip" else [tool]), *words], self.process)
 
-    def _export(self, folders: Sequence[str]) -> str:
-        site = self._told.site
-        if self.process.in_ipython or not (site.startswith("/") and folders and all(folders)):
+    def _export(self, requirements: Sequence[str]) -> str:
+        site, wheels = self._told.site, re.findall(r"nvidia-([\w-]+)", " ".join(requirements))
+        if self.process.in_ipython or not (site.startswith("/") and wheels):
             return ""
+        # From CUDA 13, the wheels whose names have no such ending share one folder.
+        parts = (name.rpartition("-cu1")[0].replace("-", "_") or "cu13" for name in wheels)
+        folders = dict.fromkeys(f"nvidia/{part}/lib" for part in parts)
         path = shell.word(":".join(posixpath.join(site, f) for f in folders), self.process)
         return f'\nexport LD_LIBRARY_PATH={path}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"'

@@ -1,17 +1,19 @@
-"""Turns an Install into fixes: one for each package manager that can carry it out here."""
+"""Turns plans into fixes for this machine: one for each package manager that can carry one out."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import replace
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING, Iterator, Sequence
 
+from ..knowledge.goals import PlannedGoal
+from ..knowledge.torch_builds import ON_ITS_INDEX
 from ..machine import Machine
 from ..machine.metadata import requirement, satisfies
 from ..machine.packages import Distribution
 from ..model import Fix, Install, InstallFix, Obstacle
-from ..words import continuing, listed
-from . import origin
+from ..words import listed
+from . import mirror, origin, planner
+from .planner import Facts, Plan
 
 if TYPE_CHECKING:
     from .managers import Manager
@@ -25,35 +27,30 @@ _THEN = {
 _PLAIN = re.compile(r"[A-Za-z0-9][\w.,=<>!~*+\[\]-]*", re.ASCII)
 
 
-def fixes(
-    machine: Machine, what: str, install: Install, asker: str = "", instead: bool = False
+def for_goal(machine: Machine, goal: PlannedGoal, asker: str = "") -> list[Fix]:
+    return of_plans(machine, planner.plans(goal, Facts.of(machine, goal.package)), asker)
+
+
+def of_plans(
+    machine: Machine, plans: Sequence[Plan], asker: str = "", is_first: bool = True
 ) -> list[Fix]:
-    """`what` starts their sentence. The first is for the tool that installed the file `asker`.
+    """Of each plan's fixes, the first is for the tool that installed the file `asker`."""
+    found: list[Fix] = []
+    for plan in plans:
+        words = plan.sentence(is_first and not found)
+        if plan.adds_unsearched and plan.install and plan.install.then == "restart":
+            words += " (if it does not find them, run %cudadiag fix)"
+        found += fixes(machine, words, plan.install, asker) if plan.install else [Obstacle(words)]
+    return found
 
-    With `instead`, they follow another fix.
-    """
-    found = _fixes(machine, what, install, asker)
-    return [another_way(fix) if instead or index else fix for index, fix in enumerate(found)]
 
-
-def of_plan(machine: Machine, what: str, install: Install | None) -> list[Fix]:
-    if not install:
-        return [Obstacle(what)]
-    if not install.options:
-        return fixes(machine, what, install)
+def fixes(machine: Machine, what: str, install: Install, asker: str = "") -> list[Fix]:
+    """`what` starts the sentence of the first. The others do the same with another manager."""
     from . import managers
 
-    own = managers.wheel_installer(machine, install)
-    return [Fix(f"{what}, {_then(machine, install)}", own.printed(install))]
-
-
-def another_way(fix: Fix) -> Fix:
-    return (
-        fix if isinstance(fix, Obstacle) else replace(fix, summary=f"Or {continuing(fix.summary)}")
-    )
-
-
-def _fixes(machine: Machine, what: str, install: Install, asker: str) -> list[Fix]:
+    if install.options:
+        installer = managers.wheel_installer(machine, install)
+        return [Fix(f"{what}, {_then(machine, install)}", installer.printed(install))]
     if not all(map(_PLAIN.fullmatch, (*install.requirements, *install.conda, *install.remove))):
         return []
     replaced, then = list(_replaced(machine, install)), _then(machine, install)
@@ -71,6 +68,19 @@ def _fixes(machine: Machine, what: str, install: Install, asker: str) -> list[Fi
                 return [Fix(f"{what} from where you first got it, {then}. {where}.")]
             install = install._replace(origin=address, source="")
     return _by_each_manager(machine, what, install, asker)
+
+
+def reinstall(machine: Machine, owners: Sequence[Distribution]) -> list[Fix]:
+    """`owners` are those of a damaged file."""
+    if not owners:
+        return [Fix("Reinstall the package or program that this file came with.")]
+    owner, tag = owners[0], owners[0].version.partition("+")[2]
+    if tag and owner.name not in ON_ITS_INDEX:  # such builds are not on PyPI
+        return [Fix(f"Reinstall {owner.title} from where you first got it.")]
+    source = tag and f"{mirror.public(machine.process)}/{tag}"
+    wanted = (f"{owner.name}=={owner.version}",)
+    install = Install(wanted, verb="reinstall", then="restart", source=source)
+    return fixes(machine, f"Reinstall {owner.name}", install)
 
 
 def _replaced(machine: Machine, install: Install) -> Iterator[Distribution]:
@@ -114,8 +124,9 @@ def _by_each_manager(machine: Machine, what: str, install: Install, asker: str) 
         able.sort(key=lambda manager: manager.uses_pypi)
     found: list[Fix] = []
     for manager in able:
-        tool = "" if manager.uses_pypi else " from conda-forge"
-        found.append(fix(manager, f"{what}{tool}, {_then(machine, install)}", install))
+        words = what if manager.uses_pypi else f"{what} from conda-forge"
+        words = f"Or do the same with {manager.name}" if found else words
+        found.append(fix(manager, f"{words}, {_then(machine, install)}", install))
     if install.source and not any(manager.uses_pypi for manager in able):
         wanted = " ".join(install.requirements)
         found.append(

@@ -36,13 +36,29 @@ def line(command: Sequence[str], process: Process) -> str:
 
 
 def chain(commands: Sequence[Sequence[str]], process: Process) -> str:
-    """Each runs only if the last has worked. Before version 7, PowerShell refuses such a line."""
+    """Each runs only if the last has worked, where `can_chain`; else they are only listed."""
     if not commands[1:]:
         return line(commands[0], process)
     if process.in_ipython:
         return "!" + _unexpanded(" && ".join(" ".join(_words(c, process)) for c in commands))
-    lines = [part for command in commands for part in line(command, process).split("\n")]
-    return (" && " if process.system == "windows" else " &&\n").join(lines)
+    if process.system != "windows" or not can_chain(commands, process):
+        joint = "\n" if process.system == "windows" else " &&\n"
+        return joint.join(line(command, process) for command in commands)
+    # Windows PowerShell has no &&, so cmd runs them. Quotes within the quotes would not survive.
+    folder, name = ntpath.split(commands[0][0])
+    moves = _words(commands[0], process)[0].startswith('"')
+    each = (_words([f".\\{name}" if moves else c[0], *c[1:]], process) for c in commands)
+    bare = (re.sub("[<>&|^()]", r"^\g<0>", " ".join(words).replace('"', "")) for words in each)
+    whole = f'cmd /c "{" && ".join(bare)}"'
+    return f'pushd "{folder}"\n{whole}\npopd' if moves else whole
+
+
+def can_chain(commands: Sequence[Sequence[str]], process: Process) -> bool:
+    """In a terminal on Windows, no argument of a chain can hold a space."""
+    has_space = any(" " in part for command in commands for part in command[1:])
+    return not (
+        commands[1:] and has_space and process.system == "windows" and not process.in_ipython
+    )
 
 
 def _words(command: Sequence[str], process: Process) -> tuple[str, str]:

@@ -6,8 +6,8 @@ from enum import IntEnum, auto
 from typing import Callable, Literal, Mapping, NamedTuple
 
 from ..model import Code, Layer
+from .goals import Goal
 from .likely import Likely
-from .wishes import How
 
 # Besides the import names of packages, these can say a message:
 GPU = "<gpu>"  # any GPU package, or one of NVIDIA's libraries through it
@@ -44,7 +44,7 @@ class Message(NamedTuple):
 
 class Cure(NamedTuple):
     words: str
-    command: How = ""
+    command: Goal = ""
     system: str = ""  # that it is for, if not for all
 
 
@@ -57,7 +57,7 @@ class Reading(NamedTuple):
     libraries: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     settle: str = ""  # the words after %cudadiag that would examine it on the machine
-    command: How = ""  # that carries out the cure
+    command: Goal = ""  # that carries out the cure
     likely: tuple[Likely, ...] = ()  # if the text cannot settle it; the likeliest first
     also: tuple[Cure, ...] = ()  # other cures
     clash: tuple[Layer, ...] = ()  # for a mismatch
@@ -100,7 +100,7 @@ class Cause:
         cure: str = "",
         evidence: tuple[str, ...] = (),
         settle: str = "",
-        command: How = "",
+        command: Goal = "",
         likely: tuple[Likely, ...] = (),
         also: tuple[Cure, ...] = (),
         tier: Tier = Tier.STATED,

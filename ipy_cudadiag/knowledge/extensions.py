@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from . import torch_pins
+from ..disk import numbers
+from . import releases
 
 
 class Extension(NamedTuple):
@@ -16,6 +17,7 @@ class Extension(NamedTuple):
     source: str = ""  # what to build from; empty if that takes more than one command
     on_torchs_index: tuple[int, ...] = ()  # from this torch on, for each build of it
     has_cpu_builds: bool = False
+    last_cuda: tuple[int, ...] = ()  # the newest for which that index was seen to have it
     last: tuple[str, str] | None = None  # if it has ended: its last release, and that one's torch
     keeps_its_version: bool = False  # since other packages accept only a few of its releases
 
@@ -28,8 +30,9 @@ _EXTENSIONS = (
         r"_?torch_sox|lib_?torchaudio\w*",
         on_torchs_index=(1,),
         has_cpu_builds=True,
+        last_cuda=(13, 0),
     ),
-    Extension("xformers", on_torchs_index=(2, 1)),
+    Extension("xformers", on_torchs_index=(2, 1), last_cuda=(13, 0)),
     Extension("torchtext", last=("0.18.0", "2.3.1")),
     Extension("vllm"),
     Extension("triton"),
@@ -69,14 +72,25 @@ def of(name: str) -> Extension | None:
     return None
 
 
-def series(torch: str) -> list[str]:
-    """The releases of torch that differ from this one only in their last number."""
-    return [own for own in torch_pins.ROWS if own.rpartition(".")[0] == torch.rpartition(".")[0]]
-
-
 def pinned(name: str) -> dict[str, str]:
-    """Its release for each torch that has one, oldest first. "CUDA" is that of PyPI's torch."""
-    if name not in torch_pins.COLUMNS:
+    """The specifier of its releases for each torch that has one, oldest first."""
+    if name not in releases.FOR_TORCH:
         return {}
-    column = torch_pins.COLUMNS.index(name)
-    return {torch: row[column] for torch, row in torch_pins.ROWS.items() if row[column]}
+    column, extension = releases.FOR_TORCH.index(name), of(name)
+    found = {torch: row[3][column] for torch, row in releases.TORCH.items() if row[3][column]}
+    if extension and extension.last:  # that release pins no torch
+        own, series = extension.last[0], numbers(extension.last[1])[:2]
+        found.update({v: f"=={own}" for v in releases.TORCH if numbers(v)[:2] == series})
+    return found
+
+
+def is_on_index(name: str, torch: str, tag: str) -> bool:
+    """Whether it is published beside that build of torch. Without a version, torch's newest."""
+    own = of(name)
+    if not (own and own.on_torchs_index) or (torch and numbers(torch) < own.on_torchs_index):
+        return False
+    return own.has_cpu_builds or tag.startswith("cu")
+
+
+def unseen_on_the_index(cuda: tuple[int, ...]) -> list[str]:
+    return [own.name for own in _EXTENSIONS if own.last_cuda and cuda > own.last_cuda]

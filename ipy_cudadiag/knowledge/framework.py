@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Literal, Mapping, NamedTuple
 
 from ..model import Severity
+from . import nvidia, releases, support
 from .likely import Likely, Usual
+from .support import Version
 
 ENDING = r"(?:64_\d+\.dll|\.so\.\d+)"  # of a numbered library's name
 
@@ -42,15 +44,22 @@ class RunTimeLoad(NamedTuple):
     usual: tuple[str, ...] = ()  # the stems to expect if it has no such string
 
 
-class Offer(NamedTuple):
-    """A GPU build that can be installed."""
+class PublishedBuild(NamedTuple):
+    """A CUDA build that can be installed. `releases.PYTHONS` has the wheels of its requirement."""
 
-    cuda: str  # "11" covers 11.x
+    cuda: Version  # (11,) covers 11.x
     requirement: str
     cudnn: str = ""
-    pythons: tuple[int, int] = (8, 99)  # the minor versions of Python 3 that it has wheels for
-    systems: tuple[str, ...] = ("linux", "windows")
     limits: tuple[str, ...] = ()  # what it needs of other packages, and its METADATA does not say
+    cpu_only_on: tuple[str, ...] = ()  # the systems whose wheels have no CUDA
+
+    @property
+    def pythons(self) -> dict[str, tuple[int, int]]:
+        by_system = releases.PYTHONS[self.requirement].items()
+        return {system: span for system, span in by_system if system not in self.cpu_only_on}
+
+    def serves(self, capability: Version, system: str) -> bool:
+        return support.serves(self.cuda, capability)
 
 
 class Framework(NamedTuple):
@@ -76,7 +85,7 @@ class Framework(NamedTuple):
     gives_up: bool = False  # after one of those loads has failed, it never tries again
     has_ptx: bool = False  # the driver can compile it for a newer GPU
     plug_ins: str = ""  # a pattern for other packages that hold its GPU support
-    builds: tuple[Offer, ...] = ()  # the one to prefer first
+    builds: tuple[PublishedBuild, ...] = ()  # the one to prefer first
     conda: str = ""  # conda-forge's name for its GPU build
     conda_systems: tuple[str, ...] = ("linux", "windows")  # for which conda-forge has that
     # A pattern for distributions that hold its files, and that an install of another build would
@@ -100,3 +109,10 @@ class Framework(NamedTuple):
     likely: tuple[Likely, ...] = ()  # when its GPU support does not load
     usual: tuple[Usual, ...] = ()
     other_names: str = ""  # a pattern for what else its messages call it
+
+    def libraries(self, cuda: str, cudnn: str, windows: bool) -> list[str]:
+        """The files of NVIDIA's that its build for this CUDA and cuDNN loads."""
+        stems = (*["cudart"] * self.brings_no_libraries, *(self.by_name or self.links_to))
+        names = [nvidia.name_for(stem, cuda, windows) for stem in stems if stem != "cudnn"]
+        names += [nvidia.file_name("cudnn", cudnn, windows)] if cudnn and "cudnn" in stems else []
+        return list(filter(None, names))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ..loaders.request import Outcome
 from ..model import Code, Install
-from .wishes import ForTorch, GpuBuild, How
+from .goals import ForTorch, Goal, GpuBuild
 
 REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
 BUILD_AGAIN = (
@@ -39,7 +39,7 @@ class Likely(NamedTuple):
 
     meaning: str  # a sentence that starts in lower case
     cure: str
-    command: How = ""
+    command: Goal = ""
     code: Code | None = None  # of a finding that is otherwise unexplained, if this comes first
     system: str = ""  # on which it can be the cause, if not on all
     unless: Sign = ""  # it is not the cause if the text shows this

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Iterable, NamedTuple
+from typing import Callable, Iterable, NamedTuple
 
 from ..disk import numbers
 from .components import BUILTINS, COMPONENTS, CUDNN, CUPTI, NVRTC, Component
@@ -139,6 +139,14 @@ def built_for(names: Iterable[str]) -> tuple[str, ...]:
     """The toolkit eras that have all these files. One number alone can mean several."""
     each = [known.eras for known in map(identify, names) if known and known.eras]
     return tuple(era for era in each[0] if all(era in eras for eras in each)) if each else ()
+
+
+def likely_era(
+    eras: tuple[str, ...], in_use: Iterable[str], can_run: Callable[[tuple[int, ...]], bool]
+) -> str:
+    """Where the names allow several CUDA versions: one that can run, and that is in use."""
+    choices = [era for era in eras or ERAS if can_run(numbers(era))] or eras or ERAS
+    return next((era for era in (*map(era_of, in_use), "12") if era in choices), choices[-1])
 
 
 def majors(eras: Iterable[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Mapping, Tuple, TypeVar
+from typing import Mapping, Sequence, Tuple, TypeVar
 
 Version = Tuple[int, ...]
 _Value = TypeVar("_Value")
@@ -97,6 +97,12 @@ def gpu_range(cuda: Version) -> tuple[Version, int] | None:
 def serves(cuda: Version, capability: Version) -> bool:
     oldest, newest = gpu_range(cuda) or (capability, capability[0])
     return oldest <= capability and capability[0] <= newest
+
+
+def can_run(cuda: Version, driver: Version, capabilities: Sequence[Version]) -> bool:
+    """As far as is known, by the driver and the first GPU."""
+    is_served = all(serves(cuda, capability) for capability in capabilities[:1])
+    return is_served and (not driver or driver_runs(driver, cuda))
 
 
 def first_cuda_for(capability: Version) -> Version | None:

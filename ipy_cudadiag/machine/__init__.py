@@ -116,19 +116,11 @@ class Machine:
         )
 
     def likely_era(self, eras: tuple[str, ...]) -> str:
-        """Where the names allow several CUDA versions: one that can run, and that is in use."""
-        choices = eras or nvidia.ERAS
-        if choices[1:]:
-            choices = tuple(era for era in choices if self.can_run(numbers(era))) or choices
-        if not choices[1:]:
-            return choices[0]
-        preferred = [*map(nvidia.era_of, self.cuda_in_use()), "12"]
-        return next((era for era in preferred if era in choices), choices[-1])
-
-    def can_run(self, cuda: tuple[int, ...]) -> bool:
-        """As far as is known, by the driver and the GPU."""
-        return self.driver_runs(cuda) and all(
-            support.serves(cuda, gpu.capability) for gpu in self.driver.gpus[:1]
+        if len(eras) == 1:  # asking the driver takes time
+            return eras[0]
+        driver, gpus = self.driver.cuda, [gpu.capability for gpu in self.driver.gpus]
+        return nvidia.likely_era(
+            eras, self.cuda_in_use(), lambda cuda: support.can_run(cuda, driver, gpus)
         )
 
     def driver_runs(self, cuda: tuple[int, ...]) -> bool:

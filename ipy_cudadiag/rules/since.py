@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Iterator, Mapping
 
-from ..advice import offers, origin, torch_installs
+from ..advice import mirror, offers, origin
 from ..evidence import Evidence
+from ..knowledge.torch_builds import ON_ITS_INDEX
 from ..machine import Machine, driver, record
 from ..machine.packages import Distribution
 from ..machine.record import State
@@ -122,11 +123,10 @@ def _way_back(machine: Machine, then: State, needs: frozenset[str]) -> Iterator[
     moved = [own for own in now if own and own.version != then.packages[own.name]]
     old = {own.name: then.packages[own.name] for own in moved}
     tags = {version.partition("+")[2] for version in old.values()}
-    has_one_index = tags == {""} or (
-        len(tags) == 1 and all(map(torch_installs.is_on_its_index, old))
-    )
+    has_one_index = tags == {""} or (len(tags) == 1 and set(old) <= set(ON_ITS_INDEX))
     if has_one_index and all(own.installer == "conda" or origin.is_an_index(own) for own in moved):
         tag = tags.pop()
         pins = tuple(f"{name}=={version}" for name, version in old.items())
-        install = Install(pins, then="restart", source=tag and torch_installs.index(machine, tag))
+        source = tag and f"{mirror.public(machine.process)}/{tag}"
+        install = Install(pins, then="restart", source=source)
         yield from offers.fixes(machine, "Go back to what worked", install)[:1]

@@ -88,7 +88,7 @@ class Manager(ABC):
         """As the user would type them, in a notebook or a terminal. Empty if none is safe."""
         has_password = mirror.with_password(self.process, install.source) != install.source
         commands = [] if has_password else self.commands(install)
-        return self._line(commands) if commands else ""
+        return self._line(commands) if commands and shell.can_chain(commands, self.process) else ""
 
     def through_us(self, install: Install) -> str:
         target = [] if self.process.in_ipython else [self._target(install)]

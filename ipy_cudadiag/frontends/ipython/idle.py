@@ -14,7 +14,7 @@ _FIRST_PAUSE, _PAUSE, _SLICE = 0.25, 0.002, 0.01  # seconds
 _MODULES = """
 model loaders knowledge.frameworks evidence knowledge.nvidia machine evidence.exceptions
 api.answers solver.solution rules.loads.analysis rules.since rules.causes.driver
-rules.questions.failure advice.plans rules.questions.whole_package advice.managers
+rules.questions.failure advice.planner rules.questions.whole_package advice.managers
 rules.questions.check rules.loads.missing rules.loads.supply rules.loads.row_details api.changes
 api.questions views.html.card views.html.tree frontends.ipython.showing frontends.ipython.actions
 frontends.ipython.session watch.rerun

@@ -2,8 +2,8 @@
 
 from .. import statuses
 from ..cause import BUILD, GPU, Cause, Message, Tier
+from ..goals import GpuBuild
 from ..likely import Likely
-from ..wishes import GpuBuild
 
 _CAPABILITY = r"(?P<capability>\d\d?\.?\d)"
 _DEVICE = r"(?:cuda|gpu)"

@@ -2,8 +2,8 @@
 
 from ...model import Install
 from .. import frameworks, likely, modules
-from ..cause import ANY_PYTHON, BUILD, Cause, Message, Proof, Tier
-from ..wishes import ForTorch
+from ..cause import ANY_PYTHON, BUILD, Cause, Cure, Message, Proof, Tier
+from ..goals import ForTorch
 
 WHOSE_PARTS_MOVE = (
     f"cuda|triton|torch|torchvision|torchaudio|jax|jaxlib|vllm|{modules.GPU_PACKAGES}"
@@ -78,11 +78,27 @@ REFUSED_BY_TORCH = Cause(
     tier=Tier.AFTERMATH,
 )
 
+NEWER_JAXLIB = Cause(
+    Message(
+        "is newer than and incompatible",
+        r"jaxlib version \S+ is newer than and incompatible with jax version (?P<jax>\d[\d.]*\d)",
+        package="jax",
+    ),
+    code="package-mismatch",
+    meaning="the installed jaxlib is too new for jax {jax}.",
+    cure="Keep jax, and install the jaxlib that belongs to it.",
+    command=Install(
+        ("jaxlib<={jax}",), then="restart"
+    ),  # some releases have no jaxlib of their own
+    also=(Cure("If pip finds no such jaxlib, upgrade jax and jaxlib in one command."),),
+    settle="env",
+)
+
 PARTS_DIFFER = Cause(
     Message(
         "jaxlib",
-        r"jaxlib (?:is )?version \S+ (?:but this version of jax requires|is newer than and "
-        r"incompatible)|is not compatible with the installed jaxlib",
+        r"jaxlib (?:is )?version \S+ but this version of jax requires"
+        r"|is not compatible with the installed jaxlib",
         package="jax",
     ),
     Message(
@@ -139,7 +155,7 @@ def _written_for_numpy_before(release: str, message: Message) -> Cause:
         only_if=lambda text: frameworks.named_in(text.who),
         code="package-mismatch",
         meaning=f"this release of {{who}} was written for a NumPy older than {release}.",
-        cure="Upgrade {who}, or go back to an older NumPy",
+        cure="Upgrade the package that provides {who}, or go back to an older NumPy",
         command=Install((f"numpy<{release}",)),
     )
 

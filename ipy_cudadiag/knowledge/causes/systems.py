@@ -2,7 +2,7 @@
 
 from .. import frameworks
 from ..cause import ANY_PYTHON, BUILD, BuildCause, Cause, Message, Tier
-from ..wishes import ForTorch, GpuBuild
+from ..goals import ForTorch, GpuBuild
 
 _NAME = r"(?P<name>[A-Za-z][\w.-]*)"
 WSL = "Run it on Linux, or on Windows inside WSL."

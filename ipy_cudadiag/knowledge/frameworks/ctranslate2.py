@@ -1,7 +1,7 @@
 """CTranslate2, the engine of faster-whisper."""
 
 from .. import likely
-from ..framework import ENDING, Entry, Framework, Offer, RunTimeLoad
+from ..framework import ENDING, Entry, Framework, PublishedBuild, RunTimeLoad
 from ..likely import Usual
 
 FRAMEWORK = Framework(
@@ -19,9 +19,9 @@ FRAMEWORK = Framework(
     links_to=("cublas", "cudnn"),
     other_names="faster.whisper|whisperx",
     builds=(
-        Offer("12", "ctranslate2>=4.5", "9", (9, 99)),
-        Offer("12", "ctranslate2==4.4.0", "8", (8, 12)),
-        Offer("11", "ctranslate2==3.24.0", "8", (8, 12)),
+        PublishedBuild((12,), "ctranslate2>=4.5", "9", cpu_only_on=("linux-arm",)),
+        PublishedBuild((12,), "ctranslate2==4.4.0", "8", cpu_only_on=("linux-arm",)),
+        PublishedBuild((11,), "ctranslate2==3.24.0", "8", cpu_only_on=("linux-arm",)),
     ),
     usual=(
         Usual("ctranslate2|_ext", (likely.NO_RUNTIME, likely.NO_CUDA_LIBRARIES), is_unique=False),

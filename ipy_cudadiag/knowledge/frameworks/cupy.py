@@ -1,7 +1,7 @@
 """CuPy."""
 
 from .. import likely
-from ..framework import Framework, Offer
+from ..framework import Framework, PublishedBuild
 from ..likely import Usual
 
 _JOB = """
@@ -19,9 +19,9 @@ FRAMEWORK = Framework(
     toolkit=("bin", "bin/x64"),
     has_ptx=True,
     builds=(
-        Offer("12", "cupy-cuda12x"),
-        Offer("13", "cupy-cuda13x", pythons=(9, 99)),
-        Offer("11", "cupy-cuda11x", pythons=(8, 13)),
+        PublishedBuild((12,), "cupy-cuda12x"),
+        PublishedBuild((13,), "cupy-cuda13x"),
+        PublishedBuild((11,), "cupy-cuda11x"),
     ),
     conda="cupy",
     gives_up=True,

@@ -1,7 +1,7 @@
 """Faiss."""
 
 from .. import likely
-from ..framework import Framework, Offer
+from ..framework import Framework, PublishedBuild
 from ..likely import Usual
 
 FRAMEWORK = Framework(
@@ -10,8 +10,8 @@ FRAMEWORK = Framework(
     distribution="faiss-cpu",
     flavours=("faiss-gpu-cu12", "faiss-gpu-cu11", "faiss-gpu", "faiss-cpu"),
     builds=(
-        Offer("12", "faiss-gpu-cu12", pythons=(9, 13), systems=("linux",)),
-        Offer("11", "faiss-gpu-cu11", pythons=(9, 13), systems=("linux",)),
+        PublishedBuild((12,), "faiss-gpu-cu12"),
+        PublishedBuild((11,), "faiss-gpu-cu11"),
     ),
     conda="faiss-gpu",
     gpu_advice="With conda, install faiss-gpu. PyPI has no GPU build for Windows; on Linux, "

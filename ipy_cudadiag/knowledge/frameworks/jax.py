@@ -1,8 +1,8 @@
 """JAX."""
 
-from ...model import Install
 from .. import likely
-from ..framework import Framework, Offer
+from ..framework import Framework, PublishedBuild
+from ..goals import GpuBuild
 from ..likely import Likely
 
 _JOB = """
@@ -29,7 +29,7 @@ FRAMEWORK = Framework(
         Likely(
             "its CUDA plug-in or NVIDIA's libraries are not installed.",
             "On Linux or WSL, install them; JAX has no GPU build for Windows.",
-            Install(("jax[cuda12]",), verb="upgrade"),
+            GpuBuild("jax"),
             unless="the package's plug-in",
         ),
         Likely(
@@ -43,7 +43,7 @@ FRAMEWORK = Framework(
     conda_systems=("linux",),
     displaces=r"jax-cuda\d+-(plugin|pjrt)",
     builds=(
-        Offer("12", "jax[cuda12]>=0.4.30", pythons=(9, 99), systems=("linux", "linux-arm")),
-        Offer("13", "jax[cuda13]>=0.7.1", pythons=(11, 99), systems=("linux", "linux-arm")),
+        PublishedBuild((12,), "jax[cuda12]>=0.4.26", cpu_only_on=("windows",)),
+        PublishedBuild((13,), "jax[cuda13]>=0.7.1", cpu_only_on=("windows",)),
     ),
 )

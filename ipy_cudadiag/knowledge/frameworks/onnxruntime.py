@@ -2,9 +2,9 @@
 
 from ...loaders.request import ALTERED
 from .. import likely
-from ..framework import ENDING, Entry, Framework, Offer, RunTimeLoad
+from ..framework import ENDING, Entry, Framework, PublishedBuild, RunTimeLoad
+from ..goals import GpuBuild
 from ..likely import Likely, Usual
-from ..wishes import GpuBuild
 
 _JOB = """
 import numpy, onnxruntime, onnxruntime.datasets
@@ -39,10 +39,10 @@ FRAMEWORK = Framework(
     links_to=("cudart", "cublas", "cufft", "curand", "cudnn"),
     first_call="call onnxruntime.preload_dlls() before the first session",
     builds=(
-        Offer("12", "onnxruntime-gpu[cuda,cudnn]>=1.21,<1.27", "9", (10, 14)),
-        Offer("12", "onnxruntime-gpu>=1.19,<1.21", "9", (8, 13)),
-        Offer("13", "onnxruntime-gpu[cuda,cudnn]>=1.27", "9", (11, 99)),
-        Offer("11", "onnxruntime-gpu>=1.16,<1.19", "8", (8, 12), limits=("numpy<2",)),
+        PublishedBuild((12,), "onnxruntime-gpu[cuda,cudnn]>=1.21,<1.27", "9"),
+        PublishedBuild((12,), "onnxruntime-gpu>=1.19,<1.21", "9"),
+        PublishedBuild((13,), "onnxruntime-gpu[cuda,cudnn]>=1.27", "9"),
+        PublishedBuild((11,), "onnxruntime-gpu>=1.16,<1.19", "8", limits=("numpy<2",)),
     ),
     gpu_advice="Install onnxruntime-gpu in place of onnxruntime.",
     likely=(

@@ -2,7 +2,8 @@
 
 from ...model import Install
 from .. import likely
-from ..framework import Entry, Framework, Offer
+from ..framework import Entry, Framework, PublishedBuild
+from ..goals import GpuBuild
 from ..likely import Likely, Usual
 
 _JOB = """
@@ -27,9 +28,12 @@ FRAMEWORK = Framework(
     gives_up=True,
     has_ptx=True,
     builds=(
-        Offer("12", "tensorflow[and-cuda]>=2.16", pythons=(9, 13), systems=("linux",)),
-        Offer("11", "tensorflow==2.10.*", "8", (8, 10), limits=("numpy<2",)),
-        Offer("10.1", "tensorflow==2.3.*", "7", (8, 8), limits=("protobuf<3.21",)),
+        # 2.16 has that extra too, but does not find the libraries that it brings.
+        PublishedBuild((12,), "tensorflow[and-cuda]>=2.17", cpu_only_on=("windows", "linux-arm")),
+        PublishedBuild(
+            (11,), "tensorflow==2.10.*", "8", limits=("numpy<2",), cpu_only_on=("linux-arm",)
+        ),
+        PublishedBuild((10, 1), "tensorflow==2.3.*", "7", limits=("protobuf<3.21",)),
     ),
     displaces=r"tensorflow-(intel|cpu|gpu)",
     gpu_advice="On Linux or WSL, install tensorflow[and-cuda]. On Windows itself, the last "
@@ -41,7 +45,7 @@ FRAMEWORK = Framework(
             "not where it looks.",
             "On Linux or WSL, install them. On Windows itself, only TensorFlow 2.10 and older use "
             "the GPU, with CUDA 11.2 and cuDNN 8.1.",
-            Install(("tensorflow[and-cuda]",)),
+            GpuBuild("tensorflow"),
             unless="NVIDIA's wheels",
         ),
         Likely(

@@ -3,8 +3,8 @@
 from ...model import Install
 from .. import likely
 from ..framework import Entry, Framework
+from ..goals import Torch
 from ..likely import Likely, Usual
-from ..wishes import Torch
 
 _JOB = """
 import torch

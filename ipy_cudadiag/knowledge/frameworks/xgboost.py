@@ -1,6 +1,6 @@
 """XGBoost."""
 
-from ..framework import Framework, Offer
+from ..framework import Framework, PublishedBuild
 from ..likely import then_remove
 
 _JOB = """
@@ -19,6 +19,6 @@ FRAMEWORK = Framework(
     flavours=("xgboost", "xgboost-cpu"),
     gpu_advice="With conda, install py-xgboost-gpu. With pip, install xgboost, whose x86-64 wheels "
     f"have CUDA. {then_remove('xgboost-cpu')}",
-    builds=(Offer("12", "xgboost>=2.1,<3.4"),),
+    builds=(PublishedBuild((12,), "xgboost>=2.1,<3.4", cpu_only_on=("linux-arm",)),),
     conda="py-xgboost-gpu",
 )

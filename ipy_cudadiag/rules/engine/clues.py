@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from ...evidence import Clue, Evidence
 from ...knowledge.cause import Cause, Context, Proof, Reading, Tier
+from ...knowledge.goals import Goal
 from ...machine import Machine
-from ...model import Diagnosis
+from ...model import Diagnosis, Install
 from ..causes.logic import CONFIRMERS, READERS
 from . import blame, from_text
 from .checks import Checks
@@ -40,8 +41,14 @@ def _filled_in(reading: Reading, clue: Clue, evidence: Evidence) -> Reading | No
         meaning=reading.meaning.format_map(words),
         cure=reading.cure.format_map(words),
         settle=reading.settle.format_map(words),
-        command=how.format_map(words) if isinstance(how := reading.command, str) else how,
+        command=_goal_with(reading.command, words),
     )
+
+
+def _goal_with(goal: Goal, words: dict[str, str]) -> Goal:
+    if isinstance(goal, Install):
+        return goal._replace(requirements=tuple(r.format_map(words) for r in goal.requirements))
+    return goal.format_map(words) if isinstance(goal, str) else goal
 
 
 def in_order(evidence: Evidence) -> list[Clue]:

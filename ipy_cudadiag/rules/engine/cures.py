@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 
-from ...advice import mirror, offers, plans
+from ...advice import mirror, offers, planner
 from ...advice.elsewhere import Prompt
-from ...advice.plans import Plan, Setup
+from ...advice.planner import Facts, Plan
 from ...evidence import Evidence
-from ...knowledge.wishes import ForTorch, How
+from ...knowledge.goals import ForTorch, Goal, PlannedGoal, Upgrade
 from ...machine import Machine
 from ...machine.metadata import requirement, satisfies
 from ...model import Fix, Install
@@ -25,29 +24,18 @@ class Cures:
     def __init__(self, machine: Machine, evidence: Evidence, blamed: str = "") -> None:
         self._machine, self._evidence, self._blamed = machine, evidence, blamed
         self._told = evidence.facts.machine
-        self._prompt = Prompt(self._told, evidence.system, machine.process.in_ipython)
+        self._prompt = Prompt(self._told, evidence.system, machine.process)
 
-    def fixes(self, words: str, how: How = "") -> list[Fix]:
+    def fixes(self, words: str, goal: Goal = "", is_first: bool = True) -> list[Fix]:
         """`words` stand alone where no command is known."""
         words = self._for_its_system(words)
-        if isinstance(how, str):
-            return [Fix(words.rstrip(".") if how else words, how)]
-        found = [Plan(words.rstrip("."), how)] if isinstance(how, Install) else []
-        # This machine's own files have not confirmed the cause, so it gets no other build.
-        if not isinstance(how, Install) and (self._evidence.pasted or isinstance(how, ForTorch)):
-            found = plans.of(how, self._setup, self._blamed)
-        fixes = [fix for plan in found for fix in self._carried_out(plan)]
-        return (
-            fixes if any(fix.code for fix in fixes) else [*fixes, Fix(words)][: 2 if fixes else 1]
-        )
-
-    def another_way(self, words: str, how: How) -> Fix:
-        fix = self.fixes(words, how)[0]
-        return (
-            offers.another_way(fix)
-            if words.startswith("Or ") and not fix.summary.startswith(("Or ", "If "))
-            else fix
-        )
+        if isinstance(goal, str):
+            return [Fix(words.rstrip(".") if goal else words, goal)]
+        if isinstance(goal, Install):
+            fixes = self._carried_out([Plan(words.rstrip("."), goal)], True)
+        else:
+            fixes = self._carried_out(self._plans(goal), is_first)
+        return fixes if any(fix.code for fix in fixes) else [*fixes[:1], Fix(words)]
 
     def to_be_sure(self, words: str) -> list[Fix]:
         """`words` follow %cudadiag."""
@@ -69,24 +57,27 @@ class Cures:
         known = [str(fact) for fact in facts if fact]
         return [f"The fix goes by what the text shows: {listed(known, 6)}."] if known else []
 
-    @cached_property
-    def _setup(self) -> Setup:
-        if not self._evidence.pasted:
-            return Setup.of(self._machine)
-        index = mirror.public(self._machine.process)
-        return Setup.described(self._told, self._evidence.system, index)
+    def _plans(self, goal: PlannedGoal) -> list[Plan]:
+        package = goal.package or self._blamed
+        if self._evidence.pasted:
+            facts = Facts.described(self._told, self._evidence.system, package)
+            index = mirror.public(self._machine.process)
+            return planner.plans(goal, facts._replace(torch_index=index))
+        # This machine's own files have not confirmed the cause, so it gets no other CUDA build.
+        is_safe = isinstance(goal, (ForTorch, Upgrade))
+        return planner.plans(goal, Facts.of(self._machine, package)) if is_safe else []
 
-    def _carried_out(self, plan: Plan) -> list[Fix]:
+    def _carried_out(self, plans: list[Plan], is_first: bool) -> list[Fix]:
         if not self._evidence.pasted:
-            return offers.of_plan(self._machine, plan.words, plan.install)
-        if plan.install and (met := self._already_met(plan.install)):
-            return [
-                Fix(
-                    f"The text lists {met}, which should do. See that it is of the Python that "
-                    "failed."
-                )
-            ]
-        return [self._prompt.fix(plan)]
+            return offers.of_plans(self._machine, plans, is_first=is_first)
+        fixes: list[Fix] = []
+        for plan in plans:
+            if plan.install and (met := self._already_met(plan.install)):
+                doubt = "See that it is of the Python that failed."
+                fixes.append(Fix(f"The text lists {met}, which should do. {doubt}"))
+            else:
+                fixes += self._prompt.fixes(plan, is_first and not fixes)
+        return fixes
 
     def _already_met(self, install: Install) -> str:
         wanted = list(map(requirement, install.requirements))

@@ -38,8 +38,8 @@ def finding(
         lines.append(f"Cause {number}, less likely: {other.meaning}")
         fix = cures.fixes(other.cure, other.command)[0]
         fixes.append(replace(fix, summary=f"For cause {number}: {continuing(fix.summary)}"))
-    for words, how, system in reading.also:
-        fixes += [cures.another_way(words, how)] if _is_for(system, evidence) else []
+    for words, goal, system in reading.also:
+        fixes += cures.fixes(words, goal, is_first=False)[:1] if _is_for(system, evidence) else []
     lines += [quoted(line)] if line else []
     lines += cures.facts_used() if evidence.pasted and fixes and fixes[0].code else []
     if _can_be_examined(reading, evidence):

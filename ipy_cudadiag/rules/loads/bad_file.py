@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...advice import packages as package_advice
+from ...advice import offers
 from ...binaries.source import LINKER_SCRIPT
 from ...loaders.walk import Node
 from ...model import Finding, Fix, Severity
@@ -14,7 +14,7 @@ def finding(repair: Repair, node: Node, severity: Severity) -> Finding:
     above, trouble = node.asker, copies.trouble(repair, node)
     subject = f"{above.name} needs {node.name}, and that file" if above else node.name
     evidence = [f"The file is {node.actual.path}.", *copies.comparison(repair, node)[2:]]
-    fixes = package_advice.reinstall(repair.machine, node.actual.path)
+    fixes = offers.reinstall(repair.machine, repair.machine.packages.owners(node.actual.path))
     if not node.actual.defect:  # a stub
         fixes = [Fix(f"Take {node.actual.folder} out of {node.actual.rule}, then restart Jupyter.")]
         if node.actual.loaded or node.by_path:

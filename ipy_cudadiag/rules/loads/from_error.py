@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-from ...advice import packages as package_advice
 from ...disk import basename
 from ...knowledge import runtimes
 from ...knowledge.loader_errors import NO_ASSEMBLY
@@ -14,7 +13,7 @@ from ...model import Finding, Fix
 from ...solver.repair import Repair
 from ...words import listed, shortened
 from ..causes import driver
-from . import blocked
+from . import blocked, supply
 
 
 def findings(repair: Repair, load: Load, resolves: bool) -> Iterator[Finding]:
@@ -84,7 +83,7 @@ def _assembly(repair: Repair, load: Load, said: list[str]) -> Finding | None:
         f"{load.root.name} needs {assemblies[0]}, which is not installed.",
         libraries=["msvcr90.dll"],
         evidence=said,
-        fixes=package_advice.for_runtime(repair.machine, runtime, ""),
+        fixes=supply.of_runtime(repair.machine, runtime, ""),
     )
 
 

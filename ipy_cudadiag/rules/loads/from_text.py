@@ -10,10 +10,10 @@ from ...evidence import Evidence, FailedLoad
 from ...knowledge import extensions, frameworks, likely, nvidia, runtimes
 from ...knowledge.cause import Cure, Reading
 from ...knowledge.downloads import DOWNLOADS
+from ...knowledge.goals import ForTorch, Libraries
 from ...knowledge.likely import Likely
 from ...knowledge.nvidia import Known
 from ...knowledge.runtimes import Runtime
-from ...knowledge.wishes import ForTorch, Libraries
 from ...loaders.request import ALTERED, STANDARD
 from ...model import Install
 from ...words import listed, shortened
@@ -241,14 +241,14 @@ def _of_nvidia(loads: Sequence[FailedLoad], evidence: Evidence) -> Reading:
         return Reading("not-searched", meaning, cure, files, about)
     pages = dict.fromkeys(filter(None, (DOWNLOADS.get(k.component.product) for k in known)))
     cure = f"Install {products} from NVIDIA" + (f": {' and '.join(pages)}" if pages else ".")
-    wish = "" if is_open else Libraries(files)
+    goal = "" if is_open else Libraries(files)
     # cuDNN 8 loads this part after its others, and it alone needs zlib.
     if re.fullmatch(r"cudnn_cnn_\w+64_8\.dll", " ".join(files)):
-        causes = (likely.NO_ZLIB, Likely("it is not installed, or not on PATH.", cure, wish))
+        causes = (likely.NO_ZLIB, Likely("it is not installed, or not on PATH.", cure, goal))
         return Reading("missing", f"{subject} could not be loaded.", "", files, likely=causes)
     meaning = f"{subject} {_ABSENT.format('they are' if files[1:] else 'it is')}"
     also = (Cure(f"If the machine has it, {found}"),)
-    return Reading("missing", meaning, cure, files, about, command=wish, also=also)
+    return Reading("missing", meaning, cure, files, about, command=goal, also=also)
 
 
 def _in_words(files: Sequence[str], known: Sequence[Known], is_open: bool) -> tuple[str, str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ...advice import code
-from ...advice import packages as package_advice
 from ...knowledge import nvidia, runtimes
 from ...loaders.walk import Node
 from ...machine import Machine
@@ -90,7 +89,7 @@ def _not_installed(repair: Repair, nodes: Sequence[Node], severity: Severity) ->
         fixes = supply.fixes(repair, nodes)
     elif runtime := _runtime(machine, nodes[0]):
         evidence.insert(0, f"{'It is' if len(nodes) == 1 else 'Each is'} {runtime.what}.")
-        fixes = package_advice.for_runtime(machine, runtime, path)
+        fixes = supply.of_runtime(machine, runtime, path)
         if (
             len({_runtime(machine, node) for node in nodes}) > 1
             and runtime.title != "it"

@@ -1,41 +1,98 @@
-"""The install that brings the NVIDIA libraries that a load lacks."""
+"""The installs that bring the libraries that a load lacks."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Sequence
 
 from ... import binaries
-from ...advice import nvidia as nvidia_advice
-from ...advice import packages as package_advice
+from ...advice import offers
 from ...disk import basename, numbers
 from ...knowledge import nvidia
+from ...knowledge.downloads import DOWNLOADS
+from ...knowledge.goals import Libraries, Torch
+from ...knowledge.runtimes import Runtime
 from ...loaders.walk import Node
 from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
-from ...model import Finding, Fix, Obstacle
+from ...model import Finding, Fix, Install, InstallFix, Obstacle, Then
 from ...solver.repair import Repair
-from ...words import dotted
+from ...words import listed
 from .subject import asker_path, asking_package, eras_for, names
+
+_ITS_TOOLKIT = "the CUDA Toolkit that the package was built for"
 
 
 def fixes(repair: Repair, nodes: Sequence[Node]) -> list[Fix]:
-    machine, package, eras = repair.machine, asking_package(repair, nodes), eras_for(repair, nodes)
-    build = machine.build(package)
-    if eras and not any(machine.driver_runs(numbers(era)) for era in eras):
-        ceiling = dotted(machine.driver.cuda)
-        update = Fix(
-            f"The libraries alone would not help: the driver runs only CUDA {ceiling} and older. "
-            "Update it, or use a build for an older CUDA."
-        )
-        return [*(package_advice.gpu_build(machine, build) if build else ()), update]
-    if fault := _of_the_gpu(machine, build, asker_path(nodes)):
+    machine, package = repair.machine, asking_package(repair, nodes)
+    build, asker = machine.build(package), asker_path(nodes)
+    if fault := _of_the_gpu(machine, build, asker):
         useless = Obstacle(f"{fault.summary} So the libraries alone would not help.")
         return [useless, *fault.fixes]
-    wanted = [*names(nodes), *_lacking_later(repair, package)]
-    return nvidia_advice.for_libraries(
-        machine, dict.fromkeys(wanted), eras, asker_path(nodes), package=package
+    wanted = tuple(dict.fromkeys([*names(nodes), *_lacking_later(repair, package)]))
+    has_given_up = build and build.framework.gives_up and package in machine.process.modules
+    then: Then = "restart" if has_given_up else "fix"
+    asker = asker or (build.files[0].path if build and build.files else "")
+    found = of_nvidia(
+        machine, Libraries(wanted, package, eras_for(repair, nodes), then=then), asker
     )
+    is_bare = build and build.framework.brings_no_libraries
+    return _lasting(machine, package, found) if is_bare else found
+
+
+def of_nvidia(machine: Machine, goal: Libraries, asker: str) -> list[Fix]:
+    """NVIDIA's own installers come last, unless the driver could not run what they bring."""
+    found = offers.for_goal(machine, goal, asker)
+    if goal.eras and not any(machine.driver_runs(numbers(era)) for era in goal.eras):
+        return found
+    return [*found, _installers(goal, "Or install" if found else "Install")]
+
+
+def _installers(goal: Libraries, verb: str) -> Fix:
+    """One piece of advice for them all, since each is needed."""
+    files = [known for known in map(nvidia.identify, goal.files) if known]
+    titles = {known.component.product: known.product_title for known in files}
+    if "CUDA" in titles:
+        is_named = all(known.eras for known in files if known.component.files)
+        version = nvidia.version_of(goal.eras) if is_named else ""
+        titles["CUDA"] = f"the CUDA {version} Toolkit" if version else _ITS_TOOLKIT
+    products = sorted(titles, key=lambda product: product != "CUDA")
+    pages = " and ".join(DOWNLOADS[product] for product in products if product in DOWNLOADS)
+    what = listed(titles[product] for product in products)
+    return Fix(f"{verb} {what} from NVIDIA{': ' if pages else '.'}{pages}")
+
+
+def of_runtime(machine: Machine, runtime: Runtime, asker: str, then: Then = "fix") -> list[Fix]:
+    if runtime.needed_by:  # the cure replaces that package, whose files are loaded
+        return offers.for_goal(machine, Torch(runtime.pip.partition("==")[2]))
+    what = runtime.cure if runtime.pip and runtime.cure else f"Install {runtime.title}"
+    install = Install(tuple(runtime.pip.split()), tuple(runtime.conda.split()), then=then)
+    found = offers.fixes(machine, what, install, asker)
+    return [*found, Fix(runtime.cure)] if runtime.cure else found
+
+
+def _lasting(machine: Machine, package: str, found: list[Fix]) -> list[Fix]:
+    """For a package that will not look in the wheels' folders, so that pip alone cures nothing."""
+    from ...advice.managers import named
+    from ...advice.managers.base import own_command
+
+    first = next(iter(found), None)
+    if not isinstance(first, InstallFix) or first.install.remove:
+        return found
+    adds_wheels = named(machine, first.manager).uses_pypi
+    if not adds_wheels or PackageLoads(machine, package).looks_in_wheels():
+        return found
+    whole = replace(
+        first,
+        summary=f"Install the libraries, and make {package} find them in every Python of this "
+        "environment",
+        code=own_command(machine, *([] if machine.process.in_ipython else [package])),
+        is_ours=True,
+        keeps_fix_for=package,
+    )
+    by_hand = f"Or only install them; {package} then needs %cudadiag fix in each new process"
+    return [whole, *([] if first.is_ours else [replace(first, summary=by_hand)]), *found[1:]]
 
 
 def _of_the_gpu(machine: Machine, build: Build | None, asker: str) -> Finding | None:

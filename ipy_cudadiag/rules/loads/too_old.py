@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from ...advice import nvidia as nvidia_advice
-from ...advice import packages as package_advice
 from ...knowledge import nvidia, runtimes
 from ...knowledge.downloads import DOWNLOADS
+from ...knowledge.goals import Libraries
 from ...loaders.walk import Node
 from ...model import Code, Finding, Fix, Severity, Then
 from ...solver.repair import Repair
-from . import copies
+from . import copies, supply
 from .subject import eras_for
 
 
@@ -39,10 +38,11 @@ def upgrades(repair: Repair, node: Node) -> list[Fix]:
     machine, path = repair.machine, node.asker.match.path if node.asker else ""
     then: Then = "restart" if node.actual.loaded else "fix"
     if runtime := runtimes.identify(node.name):
-        return package_advice.for_runtime(machine, runtime, path, then)
+        return supply.of_runtime(machine, runtime, path, then)
     if nvidia.is_driver(node.name):
         return [Fix(f"Update the NVIDIA driver: {DOWNLOADS['driver']}")]
     if nvidia.identify(node.name):
-        eras = eras_for(repair, [node])
-        return nvidia_advice.for_libraries(machine, [node.name], eras, path, "upgrade", then)
+        package = machine.packages.package_of(path) if path else ""
+        goal = Libraries((node.name,), package, eras_for(repair, [node]), newer=True, then=then)
+        return supply.of_nvidia(machine, goal, path)
     return [Fix(f"Install the version of {node.name} that the package was built for.")]

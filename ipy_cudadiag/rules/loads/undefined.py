@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...advice import packages as package_advice
 from ...disk import basename
 from ...knowledge import runtimes
 from ...loaders.walk import Node
@@ -13,7 +12,7 @@ from ...solver import plan
 from ...solver.repair import Repair
 from ...words import listed, shortened
 from ..retry import Retry
-from . import cures
+from . import cures, supply
 from .subject import names
 
 
@@ -32,7 +31,7 @@ def finding(repair: Repair, node: Node, severity: Severity, retry: Retry) -> Fin
     ]
     if runtime := next(filter(None, map(runtimes.of_symbol, node.undefined)), None):
         evidence = [f"It needs {runtime.what}."]
-        fixes = package_advice.for_runtime(repair.machine, runtime, node.match.path, "restart")
+        fixes = supply.of_runtime(repair.machine, runtime, node.match.path, "restart")
     if steps := plan.by_sharing(repair, node):
         path, fix = steps[0].value, cures.of_steps(repair, steps, retry)
         fixes.insert(0, replace(fix, summary=f"Let other libraries see {basename(path)}"))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from typing import Iterator, Mapping, Sequence
 
-from ...disk import basename
+from ...disk import basename, numbers
 from ...knowledge import nvidia
 from ...loaders.walk import Node
 from ...machine import Machine
+from ...machine.builds import Build
 from ...model import Finding, Fix, Layer, Severity, clashing
 from ...solver.repair import Repair
 from ...words import listed
@@ -63,7 +64,7 @@ def finding(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Findin
             f"It needs {listed(files, 8)}; another version cannot stand in.",
             *_where(present),
         ],
-        fixes=dict.fromkeys([*supply.fixes(repair, nodes), *_other_build(repair, nodes, present)]),
+        fixes=[*supply.fixes(repair, nodes), *_any_other_build(machine, build, present)],
     )
     return clashing(
         found,
@@ -120,11 +121,15 @@ def _where(present: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
             yield f"{product} {version} is in {os.path.dirname(file)}."
 
 
-def _other_build(
-    repair: Repair, nodes: Sequence[Node], present: Mapping[str, Mapping[str, str]]
+def _any_other_build(
+    machine: Machine, build: Build | None, present: Mapping[str, Mapping[str, str]]
 ) -> list[Fix]:
-    from ...advice import packages as package_advice
-
-    cudnn = "" if "CUDA" in present else next(iter(present.get("cuDNN", "")), "")
-    build = repair.machine.build(asking_package(repair, nodes))
-    return package_advice.other_build(repair.machine, build, list(present.get("CUDA", ())), cudnn)
+    """For a package whose builds the planner does not know."""
+    cudas = [
+        f"CUDA {v}"
+        for v in present.get("CUDA", ())
+        if v[0].isdigit() and machine.driver_runs(numbers(v))
+    ]
+    if not (build and cudas) or build.framework.builds:
+        return []
+    return [Fix(f"Or use a build of {build.module} for {listed(cudas)}, if there is one.")]

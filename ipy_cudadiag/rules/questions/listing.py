@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ...advice.plans import Setup
-from ...disk import numbers
+from ...advice.planner import Facts
 from ...evidence import Evidence
-from ...knowledge import extensions, likely, support, torch_builds
+from ...knowledge import extensions, likely, releases, support, torch_builds
 from ...knowledge.cause import Cure, Reading
 from ...knowledge.downloads import DOWNLOADS
-from ...knowledge.wishes import GpuBuild
+from ...knowledge.goals import GpuBuild
 from ...machine import Machine
+from ...machine.metadata import satisfies
 from ...model import CODES, Diagnosis, Finding, Fix
 from ...words import dotted
 from ..causes.packages import other_torch
@@ -18,18 +18,18 @@ from ..engine import from_text
 
 def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
     """A list shows faults, and never that there is none."""
-    setup = Setup.described(evidence.facts.machine, evidence.system, "")
-    reading = setup.torch and (_of_torch(setup) or _of_its_companions(setup))
+    facts = Facts.described(evidence.facts.machine, evidence.system)
+    reading = facts.torch and (_of_torch(facts) or _of_its_companions(facts))
     return Diagnosis((from_text.finding(machine, reading, "", evidence),)) if reading else None
 
 
-def _of_torch(setup: Setup) -> Reading | None:
-    torch, cuda, facts = f"torch {setup.torch}", setup.torch_cuda, setup.facts
+def _of_torch(facts: Facts) -> Reading | None:
+    torch, cuda = f"torch {facts.torch}", facts.torch_cuda
     cure, settle = "Install a build that suits the driver and the GPU.", "env"
-    if setup.tag == "cpu" and (facts.gpus or facts.driver_cuda):
+    if facts.tag == "cpu" and (facts.gpus or facts.driver_cuda):
         meaning = f"{torch} is a CPU-only build, so it cannot use the GPU."
         return Reading("cpu-only-build", meaning, cure, settle=settle, command=GpuBuild("torch"))
-    if _is_pypis_for_windows(setup):
+    if _is_pypis_for_windows(facts):
         meaning = f"{torch} is listed without a CUDA version."
         return Reading("cpu-only-build", meaning, settle=settle, likely=(likely.CPU_TORCH,))
     if cuda and facts.driver_cuda and not support.driver_runs(facts.driver_cuda, cuda):
@@ -44,10 +44,8 @@ def _of_torch(setup: Setup) -> Reading | None:
             command=GpuBuild("torch", "driver"),
             also=(update,),
         )
-    for gpu in facts.gpus if cuda and not facts.is_arm else ():
-        if not torch_builds.serves(
-            numbers(setup.torch), cuda, gpu.capability, windows=facts.system == "windows"
-        ):
+    for gpu in facts.gpus if cuda and not facts.is_arm and facts.torch in releases.TORCH else ():
+        if not torch_builds.TorchBuild(facts.torch, cuda).serves(gpu.capability, facts.system):
             meaning = f"{torch} for CUDA {dotted(cuda)} has no code for the {gpu.name}."
             return Reading(
                 "gpu-unsupported", meaning, cure, settle=settle, command=GpuBuild("torch", "gpu")
@@ -55,20 +53,20 @@ def _of_torch(setup: Setup) -> Reading | None:
     return None
 
 
-def _is_pypis_for_windows(setup: Setup) -> bool:
+def _is_pypis_for_windows(facts: Facts) -> bool:
     """On Linux, PyPI's torch brings NVIDIA's wheels. conda's torch has no tag, and brings MKL."""
-    is_condas = setup.is_conda or any(name.startswith("mkl-") for name in setup.versions)
-    lacks_wheels = not any(name.startswith("nvidia-cu") for name in setup.versions)
-    is_asked = setup.facts.driver_cuda and not setup.tag and setup.facts.system in ("windows", "")
+    is_condas = facts.is_conda or any(name.startswith("mkl-") for name in facts.versions)
+    lacks_wheels = not any(name.startswith("nvidia-cu") for name in facts.versions)
+    is_asked = facts.driver_cuda and not facts.tag and facts.system in ("windows", "")
     return bool(is_asked) and lacks_wheels and not is_condas
 
 
-def _of_its_companions(setup: Setup) -> Reading | None:
-    for name in torch_builds.COMPANIONS:
-        have = setup.versions.get(name, "").partition("+")[0]
-        fits = [torch for torch, own in extensions.pinned(name).items() if own == have]
-        if fits and setup.torch not in fits:
-            return other_torch.reading(name, fits[0], setup.torch)
+def _of_its_companions(facts: Facts) -> Reading | None:
+    for name in torch_builds.ON_ITS_INDEX[1:] if facts.torch in releases.TORCH else ():
+        have = facts.versions.get(name, "").partition("+")[0]
+        fits = [torch for torch, own in extensions.pinned(name).items() if satisfies(have, own)]
+        if have and fits and facts.torch not in fits:
+            return other_torch.reading(name, fits[0], facts.torch)
     return None
 
 

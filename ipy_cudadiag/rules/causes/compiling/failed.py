@@ -5,8 +5,8 @@ from __future__ import annotations
 from ....evidence import Clue, Evidence
 from ....knowledge import frameworks
 from ....knowledge.cause import Cure, Reading
+from ....knowledge.goals import GpuBuild
 from ....knowledge.likely import Likely
-from ....knowledge.wishes import GpuBuild
 from ....model import Diagnosis
 from ...engine.checks import Checks
 

@@ -6,7 +6,7 @@ from ....disk import numbers
 from ....evidence import Clue, Evidence
 from ....knowledge.cause import Cure, Reading
 from ....knowledge.downloads import DOWNLOADS
-from ....knowledge.wishes import Torch
+from ....knowledge.goals import Torch
 from ....machine import Machine
 from ....model import Aside, Diagnosis, Finding, Layer, clashing
 from ... import variables

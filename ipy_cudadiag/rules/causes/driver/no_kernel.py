@@ -9,7 +9,7 @@ from ....disk import basename
 from ....evidence import Clue, Evidence
 from ....knowledge import extensions, nvidia, support
 from ....knowledge.cause import Reading
-from ....knowledge.wishes import GpuBuild
+from ....knowledge.goals import GpuBuild
 from ....machine import Machine
 from ....model import Diagnosis, Finding
 from ....words import dotted

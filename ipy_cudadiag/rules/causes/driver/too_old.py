@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ....advice import packages as package_advice
+from ....advice import offers
 from ....disk import basename, numbers
 from ....evidence import Clue, Evidence
 from ....knowledge import support
 from ....knowledge.cause import Cure, Reading
 from ....knowledge.downloads import DOWNLOADS
-from ....knowledge.wishes import GpuBuild
+from ....knowledge.goals import GpuBuild
 from ....machine import Machine, gpu_fit
 from ....machine.builds import Build
 from ....machine.driver import library_name
@@ -39,7 +39,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     older = (
         f"Use a build for {f'CUDA {runs}' if runs else 'the CUDA that nvidia-smi shows'} or older."
     )
-    wish = "" if needs else GpuBuild(package, "driver")
+    goal = "" if needs else GpuBuild(package, "driver")
     clash = (
         Layer("Driver", runs and f"for CUDA {runs}", "too old"),
         Layer(
@@ -47,9 +47,9 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         ),
     )
     reading = Reading("driver-too-old", meaning, evidence=doubt, settle="env", clash=clash)
-    if wish and numbers(runs) >= (11,):  # that needs no administrator
-        return reading._replace(cure=older, command=wish, also=(Cure(f"Or {continuing(update)}"),))
-    return reading._replace(cure=update, also=(Cure(f"Or {continuing(older)}", wish),))
+    if goal and numbers(runs) >= (11,):  # that needs no administrator
+        return reading._replace(cure=older, command=goal, also=(Cure(f"Or {continuing(update)}"),))
+    return reading._replace(cure=update, also=(Cure(f"Or {continuing(older)}", goal),))
 
 
 def _stated(clue: Clue) -> tuple[int, ...]:
@@ -101,8 +101,12 @@ def finding(
     newer = (
         f" to version {floor} or newer" if floor and numbers(cuda)[:1] != driver.cuda[:1] else ""
     )
-    fixes = [Fix(f"Update the NVIDIA driver{where}{newer}: {DOWNLOADS['driver']}")]
-    fixes += package_advice.gpu_build(machine, build, instead=True) if build else []
+    fixes = offers.for_goal(machine, GpuBuild(build.module)) if build else []
+    update = f"Update the NVIDIA driver{where}{newer}: {DOWNLOADS['driver']}"
+    if not any(fix.code for fix in fixes):
+        fixes.insert(0, Fix(update))
+    elif support.can_run(numbers(cuda or "12"), (), [gpu.capability for gpu in driver.gpus]):
+        fixes.append(Fix(f"Or {continuing(update)}"))  # another build needs no administrator
     evidence = (f"The driver is version {driver.version}.",) if driver.version else ()
     summary = f"{who} was built for {needs}, but the NVIDIA driver {runs}."
     name = (library_name(machine.process),)

@@ -7,8 +7,8 @@ import re
 from ....evidence import Clue, Evidence
 from ....knowledge import frameworks, likely, modules
 from ....knowledge.cause import Reading
+from ....knowledge.goals import GpuBuild
 from ....knowledge.likely import Likely
-from ....knowledge.wishes import GpuBuild
 from ....model import Code, Diagnosis
 from ...engine import blame, from_text
 from ...engine.checks import Checks

@@ -6,12 +6,12 @@ import re
 from dataclasses import replace
 from typing import Iterator, Sequence
 
-from ....advice import nvidia as nvidia_advice
 from ....advice import offers
-from ....advice import packages as package_advice
+from ....advice.planner.nvidia_packages import cudnn_limit
 from ....binaries.source import Binary
 from ....disk import basename, numbers
 from ....knowledge import nvidia, support
+from ....knowledge.goals import GpuBuild
 from ....machine import Machine, gpu_fit
 from ....machine.builds import Build
 from ....machine.driver import Gpu
@@ -103,7 +103,7 @@ def _newer_cudnn(machine: Machine, build: Build, gpu: Gpu, severity: Severity) -
     if gpu.capability >= (7, 5) or numbers(version) < support.CUDNN_WITHOUT_OLD_GPUS:
         return None
     summary = f"{build.title} uses cuDNN {version}, which no longer supports the {gpu.name}."
-    older = Install(nvidia_advice.cudnn_limit(machine, numbers(build.cuda)[0]), then="restart")
+    older = Install(cudnn_limit([gpu], numbers(build.cuda)[0]), then="restart")
     fixes = offers.fixes(machine, "Install a cuDNN older than 9.11", older) if wheel else []
     fixes = fixes or [Fix("Use a cuDNN older than 9.11.")]
     found = Finding("gpu-unsupported", severity, summary, fixes=fixes)
@@ -147,7 +147,7 @@ def _layer(gpu: Gpu) -> Layer:
 
 
 def _cures(machine: Machine, gpu: Gpu, build: Build | None) -> list[Fix]:
-    fixes = package_advice.gpu_build(machine, build) if build else []
+    fixes = offers.for_goal(machine, GpuBuild(build.module)) if build else []
     is_planned = any(fix.code for fix in fixes)
     cure = cure_for(gpu.capability)
     return [*fixes, Fix(f"Or {continuing(cure)}" if is_planned else cure)]

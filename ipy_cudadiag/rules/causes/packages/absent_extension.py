@@ -5,8 +5,8 @@ from __future__ import annotations
 from ....evidence import Clue, Evidence
 from ....knowledge import frameworks
 from ....knowledge.cause import Reading
+from ....knowledge.goals import ForTorch, Goal, GpuBuild
 from ....knowledge.likely import Likely
-from ....knowledge.wishes import ForTorch, GpuBuild, How
 from ....model import Diagnosis, Install
 from ...engine.checks import Checks
 
@@ -22,17 +22,17 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         "compiled: mend what cudadiag build reports, "
         "clone with --recursive, and pass pip --no-build-isolation."
     )
-    wish: How = ForTorch(name)
+    goal: Goal = ForTorch(name)
     if framework.builds or name == "bitsandbytes":
         cure = f"Install {name} with the Python that runs this code."
-        wish = GpuBuild(name) if framework.builds else Install((framework.module,))
-    absent = Likely("it was never built or installed for this Python.", cure, wish)
+        goal = GpuBuild(name) if framework.builds else Install((framework.module,))
+    absent = Likely("it was never built or installed for this Python.", cure, goal)
     if clue.message.pattern.startswith("No "):
         meaning = (
             f"{name}, a package with compiled CUDA code, was never built or installed for this "
             "Python."
         )
-        return Reading("missing", meaning, cure, settle=f"check {name}", command=wish)
+        return Reading("missing", meaning, cure, settle=f"check {name}", command=goal)
     broken = Likely("it is installed, and its own import fails.", f"Run import {name} to see why.")
     return Reading(
         "missing",

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ....advice import offers, torch_installs
+from ....advice import offers
 from ....evidence import Clue, Evidence
 from ....knowledge import frameworks
 from ....knowledge.cause import Reading
 from ....knowledge.framework import Framework
-from ....knowledge.wishes import ForTorch
+from ....knowledge.goals import ForTorch, GpuBuild
 from ....machine import Machine
 from ....machine.package_loads import PackageLoads
 from ....model import Diagnosis, Finding, Install, Severity
@@ -34,8 +34,8 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         "that name."
     )
     cure = f"On Windows, install {framework.on_windows}, in the version for your torch."
-    wish = ForTorch(needed) if evidence.facts.machine.torch else Install((framework.on_windows,))
-    return Reading("missing", meaning, cure, command=wish)
+    goal = ForTorch(needed) if evidence.facts.machine.torch else Install((framework.on_windows,))
+    return Reading("missing", meaning, cure, command=goal)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
@@ -59,6 +59,8 @@ def _finding(machine: Machine, who: str, needed: Framework) -> Finding:
         evidence = [f"{needed.module} itself has no wheel for Windows."]
     fixes = offers.fixes(machine, f"Install {name}", Install((name,)))
     if needed.module == "torch" and machine.driver.gpus:
-        fixes = torch_installs.cuda_build(machine)
+        fixes = offers.for_goal(machine, GpuBuild("torch"))
+    elif needed.on_windows:
+        fixes = offers.for_goal(machine, ForTorch(needed.module)) if machine.torch else fixes
     summary = f"{who} needs {needed.module}, which is not installed."
     return Finding("missing", "error", summary, evidence=evidence, fixes=fixes)

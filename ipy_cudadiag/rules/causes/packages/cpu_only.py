@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ....advice import packages as package_advice
+from ....advice import offers
 from ....evidence import Clue, Evidence
 from ....knowledge import extensions, frameworks
 from ....knowledge.cause import Reading
-from ....knowledge.wishes import ForTorch, GpuBuild
+from ....knowledge.goals import ForTorch, GpuBuild
 from ....machine import Machine
 from ....machine.builds import Build
 from ....machine.package_loads import PackageLoads
@@ -97,7 +97,7 @@ def finding(machine: Machine, build: Build, severity: Severity, who: str = "") -
         f"{kind}{'' if build.other_way else ', so it cannot use a GPU'}."
     )
     evidence = ["Installing CUDA or a driver does not change that."]
-    fixes = package_advice.gpu_build(machine, build)
+    fixes = offers.for_goal(machine, GpuBuild(build.module))
     if not fixes or not (fixes[0].code or build.module == "torch"):
         fixes.append(Fix(build.framework.gpu_advice or "Install its CUDA build."))
     if who:

@@ -10,8 +10,8 @@ from ....disk import basename, read_text
 from ....evidence import Clue, Evidence
 from ....knowledge import frameworks, likely, modules
 from ....knowledge.cause import Reading
+from ....knowledge.goals import ForTorch
 from ....knowledge.likely import Likely
-from ....knowledge.wishes import ForTorch
 from ....machine.package_loads import PackageLoads
 from ....model import Diagnosis, Finding, Fix, Severity
 from ...engine import blame

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ....advice import torch_installs
+from ....advice import offers
 from ....disk import numbers
+from ....knowledge.goals import Torch
 from ....machine.package_loads import PackageLoads
 from ....model import Finding, Fix, Layer, Severity, clashing
 
@@ -26,9 +27,7 @@ def inspect(package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
         "error",
         f"{who} has parts only for torch {span}, and torch {have} is installed.",
         fixes=[
-            *torch_installs.other_release(
-                package.machine, versions[-1], f"Install torch {versions[-1]}"
-            ),
+            *offers.for_goal(package.machine, Torch(versions[-1])),
             Fix(f"Or install a release of {package.top} that was made for torch {have}."),
         ],
     )

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 
 from ....evidence import Clue, Evidence
-from ....knowledge import frameworks, wheel_tags
+from ....knowledge import frameworks, torch_builds, wheel_tags
 from ....knowledge.cause import Reading
+from ....knowledge.goals import Torch
 from ....knowledge.likely import Likely
 from ....model import Install
+from ....words import dotted
 
 _FOR_THE_GPU = re.compile(
     r"torch|nvidia|cuda|cudnn|gpu|-cu1\d|tensorrt|tensorflow|deepspeed|spconv|open3d|flashinfer|sageattention|nunchaku|autoawq|auto.gptq|pytorch3d|cudf|cuml|tts|whisper|mediapipe|insightface|onnx|paddle|isaac|sglang"
@@ -34,11 +36,27 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         cure = f"On Windows, install {framework.on_windows}. There is none for macOS."
         meaning = f"{name} has wheels only for Linux."
         return Reading("package-mismatch", meaning, cure, command=Install((framework.on_windows,)))
+    if name == "torch" and (reading := _of_torchs_index(pin.lstrip("="), others)):
+        return reading
     return Reading(
         "package-mismatch",
         meaning,
         likely=_causes(name, "+" in pin and "+" not in others, evidence),
     )
+
+
+def _of_torchs_index(version: str, others: str) -> Reading | None:
+    """For a CUDA build of a known torch. `others` are the versions that pip has found."""
+    release, _, tag = version.partition("+")
+    cuda, builds = torch_builds.cuda_of(tag), torch_builds.of(release)
+    is_listed = (release, cuda) in builds
+    if not (cuda and builds) or (is_listed and "+" in others):
+        return None
+    meaning = f"PyTorch lists no build of torch {release} for CUDA {dotted(cuda)}."
+    if is_listed:
+        meaning = f"torch {version} is not on PyPI, but on PyTorch's own index."
+    cure = frameworks.get("torch").gpu_advice
+    return Reading("package-mismatch", meaning, cure, command=Torch(version))
 
 
 def _causes(name: str, needs_an_index: bool, evidence: Evidence) -> tuple[Likely, ...]:

@@ -7,13 +7,13 @@ from typing import Iterator
 
 from .... import binaries
 from ....advice import offers
-from ....advice import packages as package_advice
 from ....disk import basename, numbers
 from ....evidence import Clue, Evidence
 from ....knowledge.cause import Reading
+from ....knowledge.goals import Upgrade
 from ....knowledge.likely import Likely
 from ....machine.package_loads import PackageLoads
-from ....model import Diagnosis, Finding, Fix, Install, Layer, Severity, clashing
+from ....model import Diagnosis, Finding, Install, Layer, Severity, clashing
 from ...engine.checks import Checks
 
 _NAMES = r"numpy\._?core[\w. ]*"
@@ -26,7 +26,9 @@ _OF_THE_C_INTERFACE = re.compile(r"_multiarray_umath|failed to import")
 def read(clue: Clue, evidence: Evidence) -> Reading | None:
     package = clue.package or next(iter(_suspects(evidence)), "")
     who, have = package or "a compiled package", clue.details.get("have", "2")
-    upgrade = f"Upgrade {package or 'that package'}."
+    upgrade = (
+        f"Upgrade the package that provides {package}." if package else "Upgrade that package."
+    )
     settle = f"check {package}" if package else ""
     told = {
         key
@@ -92,37 +94,19 @@ def _finding(package: PackageLoads) -> Finding | None:
     if not numpy or not file:
         return None
     owner = next(iter(package.providers), None)
-    fixes = []
-    if owner:
-        upgrade = Install((owner.name,), verb="upgrade", then="restart")
-        fixes = offers.fixes(machine, f"Upgrade {owner.name}", upgrade, file)
-    back = Install(("numpy<2",), ("numpy<2",), then="restart")
     found = Finding(
         "package-mismatch",
         "error",
         f"{owner.title if owner else package.top} was built for NumPy 1, and NumPy {numpy.version} "
         "is installed.",
         libraries=[basename(file)],
-        fixes=_with_the_gpu_build(package)
-        or [
-            *fixes,
-            *offers.fixes(machine, "Go back to NumPy 1", back, file, bool(fixes)),
-        ],
+        fixes=offers.for_goal(machine, Upgrade(package.top, "numpy", "numpy<2"), file),
     )
     return clashing(
         found,
         Layer("Framework", numpy.title, "is installed"),
         Layer("Package", owner.title if owner else package.top, "built for NumPy 1"),
     )
-
-
-def _with_the_gpu_build(package: PackageLoads) -> list[Fix]:
-    """If its GPU build will be advised too, and is known to suit the NumPy that goes with it."""
-    machine, build = package.machine, package.machine.build(package.top)
-    minds_numpy = any("numpy<2" in offer.limits for offer in package.framework.builds)
-    if not (build and build.gpu is False and minds_numpy) or build.other_way or machine.lacks_a_gpu:
-        return []
-    return [fix for fix in package_advice.gpu_build(machine, build) if fix.code]
 
 
 def _built_for_numpy_1(package: PackageLoads) -> str:

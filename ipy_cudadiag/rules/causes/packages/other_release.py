@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from ....evidence import Clue, Evidence
-from ....knowledge import likely
+from ....knowledge import extensions, likely
 from ....knowledge.cause import Cure, Reading
 from ....knowledge.causes.mismatches import WHOSE_PARTS_MOVE
-from ....knowledge.wishes import ForTorch
+from ....knowledge.goals import ForTorch, Goal, Upgrade
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading | None:
@@ -25,15 +25,18 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
             "package-conflict", meaning, likely.MIXED_INSTALL.cure, settle=f"check {needed}"
         )
     who = asker or "the code"
-    cure = f"Upgrade {who}, or install the release of {needed} that it was made for."
-    if needed == "triton":
-        cure = (
-            "Install the triton that your torch pins (on Windows, the matching "
-            f"triton-windows), and upgrade {who}."
-        )
     meaning = f"{who} was made for another release of {needed}: the installed one has no {name}."
-    reading = Reading("package-mismatch", meaning, cure, settle="env")
-    if needed == "triton" and asker in ("", "torch"):
+    return _with_cures(Reading("package-mismatch", meaning, settle="env"), asker, needed)
+
+
+def _with_cures(reading: Reading, asker: str, needed: str) -> Reading:
+    if needed == "triton":
+        cure = "Install the triton that your torch pins (on Windows, the matching triton-windows)."
         upgrade = Cure("If that is the one installed, upgrade the package that asks for it.")
-        return reading._replace(command=ForTorch(needed), also=(upgrade,))
-    return reading
+        return reading._replace(cure=cure, command=ForTorch(needed), also=(upgrade,))
+    cure = f"Upgrade the package that provides {asker}." if asker else "Upgrade the code."
+    goal: Goal = Upgrade(asker, needed) if asker and asker != "torch" else ""
+    if extensions.pinned(asker):  # its newest release would replace torch
+        goal = ForTorch(asker) if needed == "torch" else ""
+    other = Cure(f"Or install the release of {needed} that it was made for.")
+    return reading._replace(cure=cure, command=goal, also=(other,))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Iterable, Iterator, Sequence
 
-from ....advice import offers, plans, torch_installs
+from ....advice import offers
 from ....evidence import Clue, Evidence
-from ....knowledge import extensions, frameworks, likely, nvidia, torch_builds
+from ....knowledge import extensions, frameworks, likely, nvidia
 from ....knowledge.cause import Reading
-from ....knowledge.wishes import ForTorch
+from ....knowledge.goals import ForTorch
 from ....loaders.walk import Load, Node
 from ....machine import Machine
 from ....machine.builds import Build
@@ -38,8 +38,8 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     built, have = told.get("built", ""), told.get("have") or evidence.facts.machine.torch
     if "+cu" in built and have.endswith("+cpu"):
         meaning = f"{who} was built for torch {built}, and you have {have}, a CPU-only build."
-        cure, wish = likely.CPU_TORCH.cure, ForTorch(who, built)
-        return Reading("cpu-only-build", meaning, cure, command=wish, settle="check torch")
+        cure, goal = likely.CPU_TORCH.cure, ForTorch(who, built)
+        return Reading("cpu-only-build", meaning, cure, command=goal, settle="check torch")
     return reading("the package" if who == "torch" else who, built, "" if have == built else have)
 
 
@@ -109,23 +109,15 @@ def _finding(
 
 def cures(machine: Machine, who: str, pin: str = "") -> list[Fix]:
     """`pin` is the torch that it was built for, if that is known."""
-    torch = machine.torch
-    if torch and who in torch_builds.COMPANIONS:  # these are planned together with torch
-        if torch.gpu is False and machine.driver.gpus:
-            return torch_installs.cuda_build(machine)
-        version = torch.version.partition("+")[0]
-        what = f"Install the {who} that belongs to torch {version}"
-        if torch_builds.companion(who, version):
-            return torch_installs.other_release(machine, version, what)[:1] or [Fix(f"{what}.")]
-    found = plans.of(ForTorch(who), plans.Setup.of(machine))
-    fixes = [fix for plan in found for fix in offers.of_plan(machine, plan.words, plan.install)]
+    fixes = offers.for_goal(machine, ForTorch(who, pin))
+    torch = machine.torch.title if machine.torch else "this torch"
     general = (
-        f"Install a build of {who} that was made for {torch.title if torch else 'this torch'}, or "
-        "build it again from source; then restart the kernel."
+        f"Install a build of {who} that was made for {torch}, or build it again from source; then "
+        "restart the kernel."
     )
-    what = f"{'Or install' if fixes else 'Install'} the torch that it asks for, {pin}"
-    back = torch_installs.other_release(machine, pin, what)[:1] if pin else []
-    return [*fixes, *back, *([] if fixes else [Fix(general)])]
+    return (
+        fixes if extensions.of(who) and any(fix.code for fix in fixes) else [*fixes, Fix(general)]
+    )
 
 
 def _pins(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....evidence import Clue, Evidence
 from ....knowledge.cause import Reading
-from ....knowledge.wishes import ForTorch
+from ....knowledge.goals import ForTorch
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading:
@@ -14,5 +14,5 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         meaning = f"the code does not accept the installed release of {name}."
     cure = f"Install a release of {name} that it accepts, for your torch."
     # Before version 2, the flavour with compiled parts had another name.
-    wish = ForTorch(name, versions=versions) if versions.startswith(">=2") else ""
-    return Reading("package-mismatch", meaning, cure, settle="env", command=wish)
+    goal = ForTorch(name, versions=versions) if versions.startswith(">=2") else ""
+    return Reading("package-mismatch", meaning, cure, settle="env", command=goal)

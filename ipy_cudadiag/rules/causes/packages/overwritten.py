@@ -7,7 +7,6 @@ import re
 from typing import Iterable, Iterator, Sequence
 
 from ....advice import offers
-from ....advice import packages as package_advice
 from ....disk import basename, os_path, read_text
 from ....evidence import Clue, Evidence
 from ....knowledge import frameworks
@@ -162,7 +161,7 @@ def incomplete(
                     "That happens when a package that shared its files is uninstalled, or an "
                     "antivirus removes one.",
                 ],
-                fixes=package_advice.reinstall(machine, paths[0]),
+                fixes=offers.reinstall(machine, machine.packages.owners(paths[0])),
             )
 
 
@@ -195,5 +194,5 @@ def emptied(machine: Machine, distribution: Distribution) -> Finding | None:
         "error",
         f"{name} is listed as installed, but its files are gone.",
         evidence=[f"It installed {listed(tops)} in {distribution.site}."],
-        fixes=package_advice.reinstall_distribution(machine, distribution),
+        fixes=offers.reinstall(machine, [distribution]),
     )

@@ -1,0 +1,58 @@
+"""What a cure is to achieve. `advice.planner` finds the installs that achieve it on a machine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, Union
+
+from ..model import Install, Then
+
+
+@dataclass(frozen=True)
+class GpuBuild:
+    """The CUDA build of a package that suits the machine."""
+
+    package: str
+    unfit: Literal["", "gpu", "old gpu", "driver"] = ""  # what the installed build does not suit
+
+
+@dataclass(frozen=True)
+class ForTorch:
+    """The build of a package for the installed torch. Without a name, it is the one to blame."""
+
+    package: str = ""
+    built_for: str = ""  # the torch of the installed build
+    versions: str = ""  # such as ">=2,<2.2"
+
+
+@dataclass(frozen=True)
+class Libraries:
+    """That a package gets these files of NVIDIA's, or no longer needs them."""
+
+    files: tuple[str, ...]
+    package: str = ""
+    eras: tuple[str, ...] = ()  # the CUDA that they belong to, if more than their names tells
+    newer: bool = False  # they are installed, and too old
+    then: Then | None = None  # if the process that needs them is known
+
+
+@dataclass(frozen=True)
+class Torch:
+    """This release of torch; or else the nearest one for the major version of this CUDA."""
+
+    version: str = ""  # it may end in the tag of a build, such as +cu121
+    cuda: str = ""
+    package = "torch"
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """A newer release of a package, which suits the installed release of another."""
+
+    package: str
+    to_suit: str
+    or_else: str = ""  # the requirement that takes the other package back, such as "numpy<2"
+
+
+PlannedGoal = Union[GpuBuild, ForTorch, Libraries, Torch, Upgrade]
+Goal = Union[str, Install, PlannedGoal]  # a string is a command outside Python
