@@ -111,6 +111,9 @@ def test_without_a_gpu_no_libraries_are_advised_unasked(world, start_kernel, no_
     assert "and this machine has none" in kernel.run("import onnxruntime").shown
     shown = world.cli("run", "-c", "import onnxruntime").stderr
     assert "[driver-missing]" in shown and "pip install" not in shown
+    shown = world.cli("check", "onnxruntime").stdout
+    assert shown.startswith("Problem [driver-missing]") and "pip install" not in shown
+    world.with_driver()
     assert "pip install" in world.cli("check", "onnxruntime").stdout
 
 
@@ -121,6 +124,12 @@ def test_onnxruntime_falls_back_without_an_exception(world, start_kernel, no_dri
     kernel.run("%load_ext ipy_cudadiag\nimport ipy_cudadiag as cd")
     assert "will not be able to use the GPU" in kernel.run("import onnxruntime").shown
     session = f"%%cudadiag\nonnxruntime.InferenceSession({MODEL!r}, providers=['CUDAExecutionProvider']).get_providers()"
+    cell = kernel.run(session)
+    assert cell.codes == ["driver-missing"] and "Note [not-searched]" in cell.shown
+    assert "Apply" not in kernel.buttons.values()
+    world.with_driver()
+    kernel = start_kernel()
+    kernel.run("%load_ext ipy_cudadiag\nimport onnxruntime")
     cell = kernel.run(session)
     assert (cell.status, cell.result, cell.codes) == (
         "ok",
@@ -133,16 +142,12 @@ def test_onnxruntime_falls_back_without_an_exception(world, start_kernel, no_dri
     assert (
         'os.environ["PATH"]' if WINDOWS else "ctypes.CDLL"
     ) in cell.shown and "add_dll_directory(" not in cell.shown
-    assert "Warning [driver-missing]" in cell.shown
     assert kernel.run("%cudadiag fix").status == "ok"
-    assert kernel.run("%cudadiag check onnxruntime").codes == ["driver-missing"]
+    assert kernel.run("%cudadiag check onnxruntime").codes == []
     if WINDOWS:
         cell = kernel.run(session)
-        assert (
-            cell.codes == ["init-failed", "driver-missing"]
-            and "Every file now resolves" in cell.shown
-        )
-    else:  # without a driver, this build crashes as soon as its files resolve, by whatever means
+        assert "not-searched" not in cell.codes
+    else:  # without a real driver, this build crashes as soon as its files resolve, by whatever means
         needed = (
             "for name in 'cublas.so.11 cudnn.so.8 curand.so.10 cufft.so.10 cudart.so.11.0'.split()"
         )
