@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import io
 import os
+import re
 import sys
 from contextlib import ExitStack, suppress
 from typing import Any, Iterator, Sequence
@@ -19,6 +20,7 @@ _UNREAD = (
     "Part of the output was not read for failed loads, because it was too long or had scrolled "
     "out of the window. To have all of it read, save it in a file and run: cudadiag explain FILE"
 )
+_TRACEBACK = re.compile("Traceback.{0,40}most recent call last")  # with colours in between, or not
 
 
 class Capture(ExitStack):
@@ -35,6 +37,12 @@ class Capture(ExitStack):
     @property
     def unread(self) -> tuple[str, ...]:
         return (_UNREAD,) if any(output.has_gap for output in self._outputs) else ()
+
+    @property
+    def tracebacks(self) -> tuple[str, ...]:
+        """A package that does not find its library may raise an error without trying a load."""
+        said = "The output has a Python error that was not understood. It may be about a library."
+        return (said,) if any(map(_TRACEBACK.search, self.pieces())) else ()
 
     def _new_output(self) -> Output:
         self._outputs.append(Output())

@@ -15,6 +15,7 @@ from ...watch import foreground
 from ...watch.capture import Capture
 from ...watch.command import WatchedCommand
 from ...watch.same_input import SameInput
+from ...words import shortened
 from ..commands import Given
 from . import output
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ...evidence.process_notes import ProcessNotes
 
 _BROKEN_PIPE = -13
+_DIED = "A Python process in the command ended with an error that was not understood ({})."
 _USED_UP = (
     "It was not run again, because its input came through a pipe, which can be read only once. "
     "Give it the input as a file, or keep the fix with --remember and start it again."
@@ -144,21 +146,25 @@ def _judged(watched: WatchedCommand, status: int, capture: Capture) -> Diagnosis
     found = answer.diagnosis if answer and not (status and answer.diagnosis.ok) else None
     if not status and (not found or found.verdict == "ok"):
         found = _kept_from_the_gpu(watched.processes) or found
-    gaps = tuple(_gaps(watched.processes, capture))
     if status and not found:
         said = (
             f"The code failed (exit code {status}), and no native library was seen to be the cause."
         )
         return answers.not_recognised(" ".join([said, *capture.unread])).diagnosis
+    gaps = tuple(_gaps(watched, capture, found))
     ran = passed("The code ran." if gaps else "The code ran, and no load failed.")
     return (found or answers.ask(lambda _: Diagnosis(checks=(ran,))).diagnosis).with_checks(*gaps)
 
 
-def _gaps(processes: Sequence[ProcessNotes], capture: Capture) -> Iterator[Check]:
-    """The loads and the streams that were not seen in full."""
-    if not processes:
+def _gaps(watched: WatchedCommand, capture: Capture, found: Diagnosis | None) -> Iterator[Check]:
+    """The errors that nothing explains, and the loads and streams that were not seen in full."""
+    if not found or found.verdict == "ok":
+        errors = (noted.raised for noted in watched.processes if noted.raised)
+        ends = [_DIED.format(shortened(f"{error['kind']}: {error['text']}")) for error in errors]
+        yield from map(unchecked, ends[:1] or capture.tracebacks)
+    if not watched.processes:
         yield unchecked("No Python in the command could be watched, so only its output was read.")
-    if any(noted.is_cut_short for noted in processes):
+    if any(noted.is_cut_short for noted in watched.processes):
         yield unchecked(
             "Some of its loads could not be noted, because the disk is full or they were too "
             "many, so they were not checked."

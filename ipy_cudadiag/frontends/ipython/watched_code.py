@@ -8,7 +8,7 @@ from typing import Any
 from ...api import answers
 from ...api.state import Answer
 from ...inside.patching import patch
-from ...model import FixError
+from ...model import FixError, unchecked
 from ...views.common import plain
 from ...watch.cells import Harmless
 from ...watch.code import CodeWatch, execute
@@ -89,10 +89,12 @@ class WatchedCode:
                 if error and not self._fixed.applied[0].restart:
                     return True
                 answer = None
-            self._show(answer, error is not None, watch.unread)
+            if answer and answer.diagnosis.verdict == "ok":
+                answer.diagnosis = answer.diagnosis.with_checks(*map(unchecked, watch.tracebacks))
+            self._show(answer, error is not None, (*watch.unread, *watch.tracebacks))
         return False
 
-    def _show(self, answer: Answer | None, failed: bool, unread: tuple[str, ...]) -> None:
+    def _show(self, answer: Answer | None, failed: bool, gaps: tuple[str, ...]) -> None:
         session, report = self._session, self._fixed
         if answer and report:
             report.answer = answer
@@ -104,7 +106,7 @@ class WatchedCode:
             session.claim_cell()
             session.show_failure(report)
         elif not failed and not self._source.startswith("%%"):
-            print(f"cudadiag: Cannot tell. {unread[0]}" if unread else "cudadiag: no load failed.")
+            print(f"cudadiag: Cannot tell. {gaps[0]}" if gaps else "cudadiag: no load failed.")
 
     def _apply(self, answer: Answer) -> bool:
         fix = answer.diagnosis.recommended if self._may_fix and not answer.diagnosis.ok else None
