@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 
@@ -108,6 +109,69 @@ def test_a_module_that_the_code_imports_from_another_package(world, source, verd
     world.package("other", there="")
     world.package("lazy", "import sys; sys.modules['lazy.made'] = sys")
     native_package(world, source)
+    assert cd.diagnose("thing").verdict == verdict
+
+
+GIVES_UP = "raise ImportError('Unable to find the shared library')"
+PRINTS_IT = f"import traceback\ntry: {GIVES_UP}\nexcept Exception: traceback.print_exc()"
+IN_A_CHILD = f"import subprocess as s, sys; s.run([sys.executable, '-c', {GIVES_UP!r}], stderr=%s)"
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        (PRINTS_IT, "Cannot tell: The output has a Python error"),
+        (IN_A_CHILD % "None", "not understood (ImportError: Unable to find the shared library"),
+        (IN_A_CHILD % "s.DEVNULL", "Cannot tell: A Python process in the command ended"),
+        ("import ctypes.util; ctypes.util.find_library('optional')", "OK: The code ran"),
+        ("import logging; logging.warning('here', stack_info=True)", "OK: The code ran"),
+    ],
+    ids=["printed", "child", "silent child", "optional library", "stack"],
+)
+def test_a_command_that_ends_well_after_an_error(world, code, said):
+    done = world.cli("run", str(native.write(world.root / "job.py", code)))
+    assert done.returncode == 0 and said in " ".join(done.stderr.split())
+    assert ("OK:" in done.stderr) == said.startswith("OK:")
+
+
+def test_the_magic_does_not_pass_over_a_printed_traceback(run):
+    shown = run(f"%cudadiag run exec({PRINTS_IT!r})")
+    assert "Cannot tell. The output has a Python error" in shown and "no load failed" not in shown
+
+
+@pytest.mark.parametrize("harm", ["none", "library", "folder"])
+@pytest.mark.parametrize(
+    ("source", "is_needed"),
+    [
+        ("from base.part import _C", True),
+        ("import between", True),
+        ("try:\n    import base.part\nexcept ImportError:\n    pass", False),
+    ],
+    ids=["outright", "through another", "optional"],
+)
+def test_a_native_package_that_the_target_imports(world, source, is_needed, harm):
+    library = native.library(world.searched(world.root / "lib") / world.name("blas"))
+    base = world.package("base", part="from . import _C")
+    native.extension(base, "_C", [library.name])
+    native.extension(base, "_unused", [world.name("absent")])
+    world.record("its-base", "1", "base")
+    world.package("between", "import base.part, thing")
+    native_package(world, source)
+    if harm == "library":
+        library.unlink()
+    elif harm == "folder":
+        shutil.rmtree(base)
+    assert cd.diagnose("thing").verdict == ("problem" if is_needed and harm != "none" else "ok")
+
+
+@pytest.mark.parametrize(("needs", "verdict"), [([], "ok"), (["absent"], "problem")])
+def test_a_library_that_is_shipped_beside_its_package(world, needs, verdict):
+    ending = ".dll" if native.WINDOWS else ".so"
+    source = f"CDLL(join('_data', 'libx_arm64{ending}' if arm else 'libx_' + machine + ending))"
+    world.package("thing", source)
+    native.library(world.site / "_data" / f"libx_x86_64{ending}", list(map(world.name, needs)))
+    native.library(world.site / "_data" / f"libx_x86{ending}", bits=32)
+    world.record("thing", "1", "thing", "_data")
     assert cd.diagnose("thing").verdict == verdict
 
 

@@ -9,7 +9,7 @@ import os
 import re
 from dataclasses import replace
 from functools import cached_property
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence
 
 from .. import binaries
 from ..disk import basename, read_text
@@ -32,8 +32,10 @@ _EDITS_PATH = re.compile(r"""environ\[['"]PATH['"]\] *\+?=""")
 class PackageLoads:
     """An installed package, given as the dotted name of it or of a module in it."""
 
-    def __init__(self, machine: Machine, name: str) -> None:
-        self.machine, self.name = machine, name
+    def __init__(self, machine: Machine, name: str, also: Iterable[tuple[str, ...]] = ()) -> None:
+        self.machine, self.name, parts = machine, name, tuple(name.split("."))
+        # Those that are sure to be imported: at first the name and `also`, then what they import.
+        self.modules = {*(parts[: index + 1] for index in range(len(parts))), *also}
         self.top = name.partition(".")[0]
         self.location = machine.packages.locate(self.top) or ""
         self.folder = self.location if machine.disk.is_folder(self.location) else ""
@@ -46,12 +48,10 @@ class PackageLoads:
 
     def _read_source(self) -> str:
         """The files that the import runs, as far as plain import statements tell."""
-        parts = self.name.split(".")
-        pending = [parts[: index + 1] for index in range(len(parts))]
         site = os.path.dirname(self.location)
         texts: list[str] = []
-        seen = set(map(tuple, pending))
-        always = set(seen)
+        always, seen = self.modules, set(self.modules)
+        pending = sorted(map(list, seen))
         for module in pending:
             path = self.machine.packages.find_module(site, module)
             if path and self.machine.packages.is_extension(path):
@@ -69,7 +69,7 @@ class PackageLoads:
                     if imported[:1] == [self.top] and tuple(imported) not in seen:
                         seen.add(tuple(imported))
                         pending.append(imported)
-        self.imports = _top_levels(always) - {self.top}
+        self.imports = {module[0] for module in always} - {self.top}
         return "\n".join(filter(None, texts))
 
     def python_files(self) -> list[str]:
@@ -83,12 +83,16 @@ class PackageLoads:
 
     @cached_property
     def natives(self) -> list[str]:
-        """Those in its own folder."""
+        """Those in its own folder, or else in a folder beside it that its loading code names."""
         paths = self.machine.packages.natives_of(self.location) if self.location else []
-        inside = [
-            p for p in paths if p == self.location or self.machine.disk.inside(p, self.location)
-        ]
-        return list(filter(os.path.lexists, inside))
+        own = [p for p in paths if p == self.location or self.machine.disk.inside(p, self.location)]
+        return list(filter(os.path.lexists, own or filter(self._is_loaded_from_beside, paths)))
+
+    def _is_loaded_from_beside(self, path: str) -> bool:
+        folder = os.path.relpath(path, os.path.dirname(self.location)).partition(os.sep)[0]
+        is_named = folder != os.pardir and folder in self._source and LOADS.search(self._source)
+        file = binaries.read(path, self.machine.process.system) if is_named else None
+        return file is not None and file.machine in ("", self.machine.process.machine)
 
     @cached_property
     def _plain(self) -> list[str]:
@@ -119,19 +123,21 @@ class PackageLoads:
         requests = [*by_path, *self.by_name()]
         return requests if self.framework.entries else [*requests, *self._gpu_part(requests)]
 
+    def certain_requests(self) -> list[LoadRequest]:
+        """Those without which its import fails, as its table or its source states them."""
+        stated = {*self._reached, *self._named_libraries(self._plain)}
+        grave = (r for r in self.requests() if r.policy.severity == "error" and not r.policy.later)
+        return [request for request in grave if self.framework.entries or request.name in stated]
+
     def _gpu_part(self, requests: Sequence[LoadRequest]) -> Iterator[LoadRequest]:
         """Its GPU support may be a library that nothing imports, and that it loads when asked."""
         build = self.machine.build(self.top)
-        files = [
-            f
-            for f in (build.files if build and not build.framework.plug_ins else ())
-            if any(map(nvidia.identify, f.needs))
-        ]
+        own = build.files if build and not build.framework.plug_ins else ()
+        files = [file for file in own if any(map(nvidia.identify, file.needs))]
         if files and not {file.path for file in files} & {request.name for request in requests}:
             main = max(files, key=lambda file: file.stamp[2])
-            yield LoadRequest(
-                LoadCall(main.path), policy=Policy("warning", later=True, package=self.top)
-            )
+            policy = Policy("warning", later=True, package=self.top)
+            yield LoadRequest(LoadCall(main.path), policy=policy)
 
     def _request(self, call: LoadCall, severity: Severity, later: bool = False) -> LoadRequest:
         policy = Policy(severity, later, package=self.top, optional=severity != "error")
@@ -152,7 +158,8 @@ class PackageLoads:
 
     def _from_source(self) -> Iterator[LoadRequest]:
         target = self.machine.packages.locate(self.name) or self.location
-        within = [p for p in self._plain if p == target or self.machine.disk.inside(p, target)]
+        inside = self.machine.disk.inside
+        within = [p for p in self._plain if target in (p, self.location) or inside(p, target)]
         named = self._named_libraries(self._plain)
         modules = list(filter(self._is_module, within))
         # The package may never load the others, or may cope if they fail.
@@ -194,11 +201,7 @@ class PackageLoads:
     def _file_name(self, stem: str, build: Build) -> str:
         windows = self.machine.windows
         if stem == "cudnn":
-            return (
-                nvidia.file_name(stem, build.cudnn.partition(".")[0], windows)
-                if build.cudnn
-                else ""
-            )
+            return build.cudnn and nvidia.file_name(stem, build.cudnn.partition(".")[0], windows)
         if stem == "nvvm":  # one toolkit has it with a number and another without
             here = self.machine.copies.named_like("libnvvm", r"\.so")
             return "nvvm64_40_0.dll" if windows else min(here, key=len, default="libnvvm.so.4")
@@ -206,9 +209,8 @@ class PackageLoads:
 
     def shared_first(self, process: Process) -> Process:
         """With the libraries loaded whose symbols the package's other libraries rely on."""
-        entries = (
-            [] if self.machine.windows else self.machine.builds.entries(self.framework, self.folder)
-        )
+        machine = self.machine
+        entries = [] if machine.windows else machine.builds.entries(self.framework, self.folder)
         steps = tuple(Step("share", path) for path, entry in entries if entry.shares_symbols)
         return replace(process, assumed_steps=process.assumed_steps + steps)
 
@@ -259,7 +261,6 @@ class PackageLoads:
     def _fallbacks(self, process: Process) -> Iterator[str]:
         """Folders that the package is known to use, besides the system's search."""
         machine, installs = self.machine, self.machine.installs
-        providers = self.providers
         if self.looks_in_wheels():
             yield from (place.folder for place in installs.wheel_folders())
         if self._uses_pathfinder():
@@ -269,8 +270,8 @@ class PackageLoads:
         if machine.windows:
             if self.framework.in_prefix:
                 yield from (os.path.join(place.folder, "bin") for place in installs.prefixes())
-            for name in (self.top, *(p.name.replace("-", "_") for p in providers)):  # delvewheel's
-                site = os.path.dirname(self.location)
+            for name in (self.top, *(p.name.replace("-", "_") for p in self.providers)):
+                site = os.path.dirname(self.location)  # delvewheel puts them beside the package
                 yield from machine.disk.glob_each(site, f"{name}.libs {name}.libs/lib")
 
     def _of_helpers(self, process: Process, seen: set[str]) -> Iterator[str]:
@@ -295,14 +296,14 @@ class PackageLoads:
 
     def _uses_pathfinder(self) -> bool:
         required = (self.machine.packages.requirement(p, "cuda-pathfinder") for p in self.providers)
-        return any(required) or "cuda.pathfinder" in read_text(
-            os.path.join(self.folder, "__init__.py")
-        )
+        return any(required) or self._start_mentions("cuda.pathfinder")
+
+    def _start_mentions(self, words: str) -> bool:
+        return words in read_text(os.path.join(self.folder, "__init__.py"))
 
     def _knows_wheels(self) -> bool:
         """A framework's older releases do not look in NVIDIA's pip folders."""
-        start = os.path.join(self.folder, "__init__.py")
-        return bool(self.framework.plug_ins) or "nvidia" in read_text(start)
+        return bool(self.framework.plug_ins) or self._start_mentions("nvidia")
 
     def _needs_torch(self, requests: Sequence[LoadRequest]) -> bool:
         if self.framework.uses_torch or re.search(r"^(import|from) torch\b", self._source, re.M):
@@ -334,7 +335,3 @@ class PackageLoads:
         for written in re.findall(r"""['"]([A-Za-z]:[\\/][^'"\n]{2,200})['"]""", source)[:20]:
             if self.machine.disk.is_folder(os.path.normpath(written)):
                 yield os.path.normpath(written)
-
-
-def _top_levels(modules: set[tuple[str, ...]]) -> set[str]:
-    return {module[0] for module in modules if module}

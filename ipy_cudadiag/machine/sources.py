@@ -48,11 +48,8 @@ def scan(path: str, package: tuple[str, ...]) -> tuple[str, list[list[str]], set
         re.findall(r"(?m)^(?:from|import) [^(\n]*(?:\([^)]*)?", _DOCSTRING.sub("", text))
     )
     certain = set(map(tuple, _imports(outermost, list(package))))
-    return (
-        text if any(cue in text for cue in _CUES) else "",
-        list(_imports(text, list(package))),
-        certain,
-    )
+    may_load = any(cue in text for cue in _CUES)
+    return text if may_load else "", list(_imports(text, list(package))), certain
 
 
 def _imports(source: str, package: list[str]) -> Iterator[list[str]]:

@@ -36,6 +36,8 @@ def diagnose(machine: Machine, target: str) -> Diagnosis:
     if machine.windows and nvidia.identify(f"{target}.dll"):
         return _library(machine, f"{target}.dll")
     summary = f"{target} is not a file, a library name or an installed package."
+    cure = Fix("Check the spelling. A library's name ends in .dll or .so, as in cudart64_12.dll.")
+    places: list[str] = []
     from ...machine import kernels
 
     if kernel := kernels.that_has(machine.process, machine.disk, target.partition(".")[0]):
@@ -45,11 +47,7 @@ def diagnose(machine: Machine, target: str) -> Diagnosis:
         )
         places = [f"This Python is {machine.process.python}.", f"That one is {kernel.python}."]
         cure = Fix(f'Switch to the kernel "{kernel.title}", or install {target} into this Python.')
-        return Diagnosis(
-            (Finding("not-recognised", "error", summary, evidence=places, fixes=[cure]),)
-        )
-    cure = Fix("Check the spelling. A library's name ends in .dll or .so, as in cudart64_12.dll.")
-    return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))
+    return Diagnosis((Finding("not-recognised", "error", summary, evidence=places, fixes=[cure]),))
 
 
 def _path(machine: Machine, path: str) -> Diagnosis:
@@ -110,9 +108,8 @@ def _on_this_gpu(machine: Machine, name: str, found: Diagnosis) -> Diagnosis:
         found = merge([found], *driver.for_libraries(machine, basename(name), files, "warning"))
     path = found.libraries[0].path
     root = binaries.read(path, machine.process.system) if path else None
-    if not (
-        root and not nvidia.identify(basename(name)) and gpu_code.read(root) and machine.driver.gpus
-    ):
+    is_own_code = root and not nvidia.identify(basename(name)) and gpu_code.read(root)
+    if not (root and is_own_code and machine.driver.gpus):
         return found
     from ..causes.driver import unsupported_gpu
 

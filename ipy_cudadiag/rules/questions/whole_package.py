@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from os.path import dirname, join
 from typing import Any, Iterator, Sequence
 
 from ...disk import basename
 from ...machine import Machine
 from ...machine.builds import Build
 from ...machine.package_loads import PackageLoads
-from ...model import CODES, Code, Diagnosis, Finding, GpuUse, Severity, milder, passed, unchecked
+from ...model import CODES, Diagnosis, Finding, GpuUse, Severity, milder, passed, unchecked
 from ...words import listed
 from ..causes import driver
 from ..causes.driver import unsupported_gpu
@@ -25,7 +26,7 @@ from ..causes.packages import (
     unmet_requirement,
 )
 from ..causes.runtime import no_opencl
-from ..engine.combine import merge
+from ..engine.combine import merge, with_evidence
 from ..loads import analysis
 from ..retry import NO_RETRY, Retry
 
@@ -56,9 +57,11 @@ def diagnose(
     found = _loads_of(loads, retry or NO_RETRY)
     shown = {finding.code for finding in found.findings if finding.severity != "note"}
     if "package-conflict" not in shown:
-        found = _with_package_faults(found, _inspected(loads, needs_gpu, _OTHERS), shown)
+        more = _inspected(loads, needs_gpu, _OTHERS)
+        found = merge([found], *(f for f in more if f.code not in shown or f.severity == "error"))
     if retry is None:
         found = _with_unmet_requirements(found, loads).with_checks(*unmet_requirement.gaps(loads))
+        found = merge([found, *_of_its_imports(loads)]) if found.ok else found
     if "driver-missing" not in shown:
         found = merge([found], *_of_the_driver(machine, loads.top, found, needs_gpu))
     return _answered(machine, loads.top, _without_side_effects(found))
@@ -71,10 +74,6 @@ def _inspected(loads: PackageLoads, needs_gpu: Severity, causes: Sequence[Any]) 
 def _with_unmet_requirements(found: Diagnosis, loads: PackageLoads) -> Diagnosis:
     is_told = not found.ok or any(f.code == "package-mismatch" for f in found.findings)
     return found if is_told else merge([found], *unmet_requirement.findings(loads))
-
-
-def _with_package_faults(found: Diagnosis, more: list[Finding], shown: set[Code]) -> Diagnosis:
-    return merge([found], *(f for f in more if f.code not in shown or f.severity == "error"))
 
 
 def _without_side_effects(found: Diagnosis) -> Diagnosis:
@@ -96,12 +95,33 @@ def _loads_of(loads: PackageLoads, retry: Retry) -> Diagnosis:
     return found.with_checks(passed(f"The native libraries of {loads.name} will load."))
 
 
+def _of_its_imports(loads: PackageLoads) -> Iterator[Diagnosis]:
+    """What is wrong with the packages that its import needs, directly or through others."""
+    machine, pending, seen = loads.machine, [loads], {loads.top, *loads.machine.process.modules}
+    for importer in pending:
+        for name in sorted(importer.imports - seen):
+            seen.add(name)
+            place = machine.packages.locate(name) or join(dirname(importer.location), name)
+            if not machine.packages.package_of(place):  # the standard library
+                continue
+            other = PackageLoads(machine, name, (m for m in importer.modules if m[0] == name))
+            pending.append(other)
+            owners = machine.packages.providers(place)
+            gone = filter(None, (overwritten.emptied(machine, owner) for owner in owners))
+            found = Diagnosis((*gone, *_inspected(other, "warning", _DECISIVE))[:1])
+            if found.ok and (requests := other.certain_requests()):
+                process = other.prepare(machine.process, requests)
+                found = analysis.diagnose(machine, process, requests)
+            if not found.ok:
+                yield with_evidence(found, f"{importer.top} imports {name}.")
+            elif other.natives:
+                yield Diagnosis(checks=tuple(unmet_requirement.gaps(other)))
+
+
 def _why_no_loads(loads: PackageLoads) -> str:
     count, torch = len(loads.natives), loads.machine.torch
     if not count or loads.name != loads.top:
-        return (
-            f"{loads.name} has no native library, and the packages that it uses were not checked."
-        )
+        return f"{loads.name} has no native library, and not all that it uses could be checked."
     has = f"{loads.name} has {count} native {'library' if count == 1 else 'libraries'}"
     if loads.framework.uses_torch and not (torch and torch.gpu):
         beside = f"{torch.title} is not a CUDA build" if torch else "torch is not installed"

@@ -41,7 +41,9 @@ def _none_loads(package: PackageLoads, names: list[str]) -> bool:
     """The names in one file are often tried in turn, so one is enough."""
     machine, requests = package.machine, list(map(LoadRequest.of, names))
     process = package.prepare(machine.process, requests)
-    is_its_own = any(basename(path) in names for path in package.natives)
+    stems = {re.split("[-_.]", name)[0] for name in names}  # libx_arm64.so, libx-e5350069.so
+    checked = {re.split("[-_.]", basename(request.name))[0] for request in package.requests()}
+    is_its_own = stems & checked or any(basename(path) in names for path in package.natives)
     return not (is_its_own or any(analysis.diagnose(machine, process, [r]).ok for r in requests))
 
 
