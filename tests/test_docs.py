@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -86,3 +87,24 @@ def test_the_workflow_is_valid_and_runs_the_readmes_commands():
     subprocess.run([wheels.CACHE / "managers" / "bin" / "actionlint", workflow], check=True)
     commands = re.findall(r"(?m)^python \S+$", (PROJECT / "README.md").read_text(encoding="utf-8"))
     assert len(commands) == 3 and all(command in workflow.read_text() for command in commands)
+
+
+def test_the_three_worked_examples_work_when_pasted(world):
+    examples = page("architecture").partition("## Three worked examples")[2]
+    message, cause, command = re.findall(r"(?s)```\w+\n(.*?)```", examples)[:3]
+    copy = shutil.copytree(PROJECT / "ipy_cudadiag", world.root / "ipy_cudadiag")
+
+    def paste(file, below, text):
+        source = (copy / file).read_text("utf-8")
+        assert below in source
+        (copy / file).write_text(source.replace(below, below + text, 1), "utf-8")
+
+    paste("knowledge/causes/compiler.py", "NO_NINJA = BuildCause(\n", message)
+    with open(copy / "knowledge/causes/compiler.py", "a", encoding="utf-8") as file:
+        file.write(cause)
+    paste("frontends/commands.py", "COMMANDS = (\n", command)
+    world.paths.insert(0, world.root)
+    assert "ninja" in world.cli("explain", stdin=b"ninja: no such tool").stdout.lower()
+    shown = world.cli("explain", stdin=b"sh: meson: command not found").stdout
+    assert "needs the program meson" in shown and "pip install meson" in shown
+    assert "libcuda.so.1" in world.cli("driver").stdout
