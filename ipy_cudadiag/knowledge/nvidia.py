@@ -92,9 +92,12 @@ def identify(name: str) -> Known | None:
 def number_in(component: Component, era: str, windows: bool) -> str:
     """The number in a component's file name for a toolkit era; "" if there is no such file."""
     if era in LATE_ERAS:
-        rows = [files for first, files in component.files.items() if numbers(first) <= numbers(era)]
-        known = identify(rows[-1][0 if windows else 1]) if rows else None
-        return known.number if known else ""
+        rows = [row for first, row in component.files.items() if numbers(first) <= numbers(era)]
+        if not rows or (windows and not component.on_windows):
+            return ""
+        digits = rows[-1].replace(".", "")
+        spelled = f"{digits:0<3}_0" if component.on_windows == "112_0" else digits
+        return spelled if windows else rows[-1]
     if era not in EARLY_ERAS or (component.files and LATE_ERAS[0] not in component.files):
         return ""
     if not windows:
