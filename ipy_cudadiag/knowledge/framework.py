@@ -63,7 +63,7 @@ class PublishedBuild(NamedTuple):
 
 
 class Framework(NamedTuple):
-    module: str
+    module: str = ""  # its import name, which `frameworks.get` takes from the name of its file
     entries: tuple[Entry, ...] = ()  # if there are none, its source is read, as for any package
     run_time_loads: tuple[RunTimeLoad, ...] = ()  # of files that have the module in their name
     # Where it looks without being asked:

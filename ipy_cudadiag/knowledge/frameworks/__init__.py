@@ -26,7 +26,7 @@ def get(module: str) -> Framework:
     if module not in NAMES:
         return Framework(module, often_on_cpu=True)
     framework: Framework = import_module(f"{__name__}.{module}").FRAMEWORK
-    return framework
+    return framework._replace(module=module)
 
 
 def named_in(text: str) -> str:

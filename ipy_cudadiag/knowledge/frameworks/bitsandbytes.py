@@ -11,7 +11,6 @@ _TOO_OLD = Likely(
     Install(("bitsandbytes",), verb="upgrade"),
 )
 FRAMEWORK = Framework(
-    module="bitsandbytes",
     entries=(Entry("libbitsandbytes_cuda{cuda}.* libbitsandbytes_cuda{major}*"),),
     uses_torch=True,
     likely=(_TOO_OLD, likely.CPU_TORCH, likely.NO_CUDA_LIBRARIES),

@@ -5,7 +5,6 @@ from ..framework import ENDING, Entry, Framework, PublishedBuild, RunTimeLoad
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="ctranslate2",
     gpu_advice="Only its x86-64 wheels have CUDA. On another processor, build it from source.",
     support="cpu-build",
     entries=(Entry("_ext.*.pyd _ext.*.so"),),

@@ -10,7 +10,6 @@ ones = cupy.zeros((8, 8), "float32") + 1
 assert (ones @ ones).get().sum() == 512
 """
 FRAMEWORK = Framework(
-    module="cupy",
     job=_JOB,
     support="compiles",
     by_name=("nvrtc", "cublas", "cufft", "curand", "cusolver", "cusparse"),

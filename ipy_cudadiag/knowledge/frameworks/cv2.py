@@ -5,7 +5,6 @@ from ..framework import Framework
 from ..likely import Likely, Usual
 
 FRAMEWORK = Framework(
-    module="cv2",
     fuller={
         "opencv-python": "opencv-contrib-python",
         "opencv-python-headless": "opencv-contrib-python-headless",

@@ -5,7 +5,6 @@ from ..framework import Entry, Framework
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="dgl",
     gpu_advice="Install its CUDA build with the command from https://www.dgl.ai/pages/start.html",
     support="cpu-build",
     entries=(

@@ -3,7 +3,6 @@
 from ..framework import Framework
 
 FRAMEWORK = Framework(
-    module="dlib",
     support="cpu-is-usual",
     gpu_advice="Install the CUDA Toolkit and cuDNN, then build dlib again from source.",
 )

@@ -5,7 +5,6 @@ from ..framework import Framework, PublishedBuild
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="faiss",
     support="cpu-build",
     distribution="faiss-cpu",
     flavours=("faiss-gpu-cu12", "faiss-gpu-cu11", "faiss-gpu", "faiss-cpu"),

@@ -2,6 +2,4 @@
 
 from ..framework import Framework
 
-FRAMEWORK = Framework(
-    module="flash_attn", distribution="flash-attn", version_files=("version.py",), uses_torch=True
-)
+FRAMEWORK = Framework(distribution="flash-attn", version_files=("version.py",), uses_torch=True)

@@ -16,7 +16,6 @@ assert float((ones @ ones).sum()) == 512
 assert abs(float(jax.scipy.signal.convolve2d(ones, ones[:3, :3], "valid").sum()) - 324) < 0.1
 """
 FRAMEWORK = Framework(
-    module="jax",
     job=_JOB,
     has_ptx=True,
     plug_ins="jax_cuda*_plugin jaxlib/cuda",

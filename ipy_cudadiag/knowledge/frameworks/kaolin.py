@@ -3,7 +3,6 @@
 from ..framework import Framework
 
 FRAMEWORK = Framework(
-    module="kaolin",
     uses_torch=True,
     compiled_advice="Install NVIDIA's own wheel for your torch, with the command from "
     "https://kaolin.readthedocs.io/en/latest/notes/installation.html",

@@ -3,7 +3,6 @@
 from ..framework import Framework
 
 FRAMEWORK = Framework(
-    module="lightgbm",
     support="cpu-build",
     gpu_advice='PyPI\'s lightgbm has device="gpu", which needs an OpenCL driver. For '
     'device="cuda", on Linux only, install '

@@ -6,7 +6,6 @@ from ..framework import Entry, Framework
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="llama_cpp",
     distribution="llama-cpp-python",
     gpu_advice="Build llama-cpp-python again, with the variable CMAKE_ARGS set to -DGGML_CUDA=on "
     "and pip's options --force-reinstall --no-deps --no-cache-dir. That needs the CUDA Toolkit.",

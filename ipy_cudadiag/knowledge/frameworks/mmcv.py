@@ -4,7 +4,6 @@ from ..framework import Framework
 from ..likely import then_remove
 
 FRAMEWORK = Framework(
-    module="mmcv",
     flavours=("mmcv-full", "mmcv", "mmcv-lite"),
     compiled_advice="Let OpenMMLab's tool install the flavour with compiled parts for your torch: "
     "mim install mmcv (mmcv-full before version 2). " + then_remove("any other flavour"),

@@ -5,7 +5,6 @@ from ..framework import Entry, Framework
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="mxnet",
     gpu_advice="Install the build for your CUDA, such as mxnet-cu117. "
     + likely.then_remove("mxnet"),
     support="cpu-build",

@@ -15,7 +15,6 @@ add_one[1, 1](numbers)
 assert numbers.copy_to_host()[0] == 42
 """
 FRAMEWORK = Framework(
-    module="numba_cuda",
     job=_JOB,
     support="compiles",
     distribution="numba-cuda",

@@ -16,7 +16,6 @@ if "CUDAExecutionProvider" not in session.get_providers():
 assert abs(result - 0.5).max() < 0.001
 """
 FRAMEWORK = Framework(
-    module="onnxruntime",
     job=_JOB,
     core_parts=r"^onnxruntime\.(InferenceSession|SessionOptions|__version__|get_device|get_available_providers|set_default_logger_severity)$",
     entries=(

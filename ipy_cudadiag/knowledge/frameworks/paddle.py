@@ -15,7 +15,6 @@ result = paddle.nn.functional.conv2d(paddle.ones([1, 1, 8, 8]), paddle.ones([1, 
 assert abs(result.numpy().sum() - 324) < 0.1
 """
 FRAMEWORK = Framework(
-    module="paddle",
     job=_JOB,
     distribution="paddlepaddle-gpu",
     flavours=("paddlepaddle-gpu", "paddlepaddle"),

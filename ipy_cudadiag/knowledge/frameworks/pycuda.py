@@ -5,7 +5,6 @@ from ..framework import Framework
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="pycuda",
     support="compiles",
     toolkit=("bin",),
     usual=(Usual("_driver", (likely.CUDA_NOT_SEARCHED, likely.OTHER_CUDA)),),

@@ -17,7 +17,6 @@ with tf.device("/GPU:0"):
     assert abs(result.numpy().sum() - 324) < 0.1
 """
 FRAMEWORK = Framework(
-    module="tensorflow",
     job=_JOB,
     entries=(
         Entry("python/_pywrap_tensorflow_internal.pyd python/_pywrap_tensorflow_internal.so"),

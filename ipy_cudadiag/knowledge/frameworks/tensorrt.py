@@ -5,7 +5,6 @@ from ..framework import Framework
 from ..likely import Likely, Usual
 
 FRAMEWORK = Framework(
-    module="tensorrt",
     plug_ins="tensorrt_*bindings",
     wheels=("windows", "linux"),
     usual=(

@@ -14,7 +14,6 @@ result = torch.nn.functional.conv2d(ones[None, None], ones[None, None, :3, :3])
 assert abs(result.sum().item() - 324) < 0.1
 """
 FRAMEWORK = Framework(
-    module="torch",
     job=_JOB,
     entries=(
         Entry(

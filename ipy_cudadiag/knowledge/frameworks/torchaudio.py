@@ -5,7 +5,6 @@ from ..framework import Framework
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="torchaudio",
     version_files=("version.py",),
     uses_torch=True,
     usual=(Usual(r".*", (likely.OTHER_TORCH,), ("not-found", "symbol"), is_unique=False),),

@@ -15,7 +15,6 @@ _CAUSES = (
     ),
 )
 FRAMEWORK = Framework(
-    module="torchcodec",
     often_on_cpu=True,
     likely=_CAUSES,
     usual=(Usual(r"libtorchcodec\w*", _CAUSES),),

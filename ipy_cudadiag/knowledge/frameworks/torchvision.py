@@ -5,7 +5,6 @@ from ..framework import Framework
 from ..likely import Usual
 
 FRAMEWORK = Framework(
-    module="torchvision",
     support="cpu-build",
     version_files=("version.py",),
     uses_torch=True,

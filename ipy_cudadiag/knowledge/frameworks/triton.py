@@ -5,7 +5,6 @@ from ..framework import Framework
 from ..likely import Likely, Usual
 
 FRAMEWORK = Framework(
-    module="triton",
     support="compiles",
     on_windows="triton-windows",
     flavours=("triton-windows", "pytorch-triton", "triton"),

@@ -4,7 +4,6 @@ from .. import likely
 from ..framework import Framework
 
 FRAMEWORK = Framework(
-    module="vllm",
     version_files=("version.py",),
     uses_torch=True,
     only_on_linux=True,

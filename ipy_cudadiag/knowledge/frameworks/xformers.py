@@ -3,7 +3,6 @@
 from ..framework import Framework
 
 FRAMEWORK = Framework(
-    module="xformers",
     version_files=("version.py",),
     uses_torch=True,
     other_names="memory_efficient_attention_forward|flshattF|cutlassF",

@@ -12,7 +12,6 @@ if "cuda" not in json.loads(model.save_config())["learner"]["generic_param"].get
 assert model.predict(data)[0] < model.predict(data)[15]
 """
 FRAMEWORK = Framework(
-    module="xgboost",
     job=_JOB,
     support="cpu-build",
     often_on_cpu=True,
