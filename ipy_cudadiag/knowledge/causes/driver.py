@@ -1,13 +1,17 @@
 """The driver is absent, broken, too old or out of reach."""
 
+from functools import partial
+
 from .. import likely, statuses
 from ..cause import ANY_PYTHON, BUILD, GPU, Cause, Cure, Message, Proof, Tier
 from ..downloads import DOWNLOADS
 from ..likely import Likely
 
+# A cause for which no program can reach the GPU, and which `env` would show.
+_out_of_reach = partial(Cause, code="driver-missing", settle="env")
 _NO_GPU = (likely.NO_DRIVER, likely.HIDDEN_GPU, likely.NO_NVIDIA_GPU)
 
-NO_DRIVER = Cause(
+NO_DRIVER = _out_of_reach(
     Message("Found no NVIDIA driver", package="torch"),
     Message("is an NVIDIA driver library and can only be found"),
     Message("CUDA driver library cannot be found", package="numba"),
@@ -21,21 +25,18 @@ NO_DRIVER = Cause(
         by=ANY_PYTHON,
     ),
     Message("nothing provides __cuda", by=BUILD),
-    code="driver-missing",
     meaning="no NVIDIA driver was found.",
     cure=f"Install the NVIDIA driver ({DOWNLOADS['driver']}). A container needs --gpus all.",
     also=(Cure(likely.NO_NVIDIA_GPU.cure),),
-    settle="env",
 )
 
-NO_GPU = Cause(
+NO_GPU = _out_of_reach(
     Message("You are using GPU version Paddle", by="paddle"),
     Message("GPU count is: 0", raised_in="paddle"),
     *statuses.messages("no device"),
     Message(pattern=r"No CUDA GPUs are available(?=[^\w\n]*(?:\n|$))", by="torch"),
     Message("CUDA driver initialization failed, you might not", by="torch"),
     Message(pattern=r"(?i)CUDA initialization failure with error:? 100\b", by="tensorrt"),
-    code="driver-missing",
     meaning="CUDA could not reach a GPU through the NVIDIA driver.",
     likely=(
         *_NO_GPU,
@@ -45,10 +46,9 @@ NO_GPU = Cause(
             system="linux",
         ),
     ),
-    settle="env",
 )
 
-DRIVER_DID_NOT_START = Cause(
+DRIVER_DID_NOT_START = _out_of_reach(
     Message("numDev != -1", by="faiss"),
     Message("Can't load GPU learning library", by="catboost"),
     Message(pattern=r"(?i)cuda error\(30\), unknown error", by="paddle"),
@@ -57,7 +57,6 @@ DRIVER_DID_NOT_START = Cause(
     Message("cuInit", r"[Cc]all to cuInit(?: results in|:) \w+|cuInit(?:\(0\))? failed"),
     Message("Can't initialize NVML", by="torch"),
     Message(pattern=r"Unexpected error from cudaGetDeviceCount", by="torch"),
-    code="driver-missing",
     meaning="the NVIDIA driver did not start.",
     likely=(
         *_NO_GPU,
@@ -66,73 +65,57 @@ DRIVER_DID_NOT_START = Cause(
             'Start workers with the method "spawn".',
         ),
     ),
-    settle="env",
     tier=Tier.SYMPTOM,
 )
 
-STUB_DRIVER = Cause(
+STUB_DRIVER = _out_of_reach(
     *statuses.messages("stub"),
-    code="driver-missing",
     meaning="the libcuda in use is the toolkit's stub for linking, not the NVIDIA driver.",
     cure="Take the folder stubs out of LD_LIBRARY_PATH. If nvidia-smi fails too, install the "
     "driver.",
-    settle="env",
 )
 
-GPU_DOES_NOT_ANSWER = Cause(
+GPU_DOES_NOT_ANSWER = _out_of_reach(
     Message("Error 101: invalid device ordinal", by="torch"),
     Message(pattern=r"cuInit[^\n]{1,80}CUDA_ERROR_INVALID_DEVICE\b"),
-    code="driver-missing",
     meaning="the driver was given a GPU that it cannot use: one is listed twice, or has failed.",
+    cure="See that CUDA_VISIBLE_DEVICES names each GPU once, and only those that nvidia-smi -L "
+    "lists.",
     also=(
-        Cure(
-            "See that CUDA_VISIBLE_DEVICES names each GPU once, and only those that "
-            "nvidia-smi -L lists."
-        ),
         Cure(
             "If nvidia-smi shows ERR! for one, leave it out of that variable, and have it checked."
         ),
     ),
-    settle="env",
 )
 
-FABRIC_MANAGER_IS_DOWN = Cause(
+FABRIC_MANAGER_IS_DOWN = _out_of_reach(
     Message("system not yet initialized", raised_in=GPU),
     *statuses.messages("not ready"),
-    code="driver-missing",
     meaning="these GPUs need NVIDIA's Fabric Manager, which is not running or is not the driver's "
     "version.",
-    also=(
-        Cure(
-            "Install the nvidia-fabricmanager of the driver's very version, or ask the "
-            "administrator to, and start it",
-            "sudo systemctl enable --now nvidia-fabricmanager",
-        ),
-    ),
-    settle="env",
+    cure="Install the nvidia-fabricmanager of the driver's very version, or ask the administrator "
+    "to, and start it",
+    command="sudo systemctl enable --now nvidia-fabricmanager",
 )
 
-DRIVER_PARTS_DIFFER = Cause(
+DRIVER_PARTS_DIFFER = _out_of_reach(
     *statuses.messages("driver parts"),
     Message("Driver/library version mismatch"),
     Message("does not match DSO version", by="tensorflow jax"),
     Message("NVRM: API mismatch"),
-    code="driver-missing",
     meaning="the driver's library and its kernel module have different versions, as after an "
     "update.",
+    cure="Restart the computer, so that the new kernel module is loaded.",
     also=(
-        Cure("Restart the computer, so that the new kernel module is loaded."),
         Cure(
             "If that does not help, an old libcuda hides the right one: in a container, "
             "remove the package cuda-compat; otherwise reinstall the driver."
         ),
     ),
-    settle="env",
 )
 
-COMPAT_REFUSES_THE_GPU = Cause(
+COMPAT_REFUSES_THE_GPU = _out_of_reach(
     *statuses.messages("compat"),
-    code="driver-missing",
     meaning="the driver's library, libcuda, is newer than the driver that is running.",
     likely=(
         Likely(
@@ -142,26 +125,19 @@ COMPAT_REFUSES_THE_GPU = Cause(
         ),
         Likely("the driver was updated, and the old one still runs.", "Restart the computer."),
     ),
-    settle="env",
 )
 
-STUCK_DRIVER = Cause(
+STUCK_DRIVER = _out_of_reach(
     Message("error(999)", raised_in="paddle"),
     Message("CUDA unknown error", by="torch"),
     Message(pattern=r"cuInit[^\n]{1,80}CUDA_ERROR_UNKNOWN"),
     Message("failed to initialize CUDA: unknown error", by="llama_cpp"),
     Message(pattern=r"cudaGetDevice(?:Count)?[^\n]{1,160}(?:Error 999|unknown error)"),
-    code="driver-missing",
     meaning="the driver is stuck, as it often is after the computer has slept or a GPU job has "
     "crashed.",
-    also=(
-        Cure(
-            "Close every program that uses the GPU. On Windows, restart the computer; on "
-            "Linux, this is enough",
-            "sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm",
-        ),
-    ),
-    settle="env",
+    cure="Close every program that uses the GPU. On Windows, restart the computer; on Linux, this "
+    "is enough",
+    command="sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm",
 )
 
 DRIVER_TOO_OLD = Cause(
@@ -206,16 +182,14 @@ NEWER_PTX = Cause(
     proof=Proof("driver", ("driver-too-old",)),
 )
 
-MODULE_NOT_LOADED = Cause(
+MODULE_NOT_LOADED = _out_of_reach(
     Message("couldn't communicate with the NVIDIA driver"),
     Message("kernel driver does not appear to be running", by="tensorflow jax"),
     Message("Driver Not Loaded", raised_in="pynvml"),
-    code="driver-missing",
     meaning="the NVIDIA driver is not running: it is not installed, or its kernel module did not "
     "load.",
     cure="Install the driver again and restart the computer. After a kernel update it needs the "
     "new kernel's headers; with Secure Boot, a signed module.",
-    settle="env",
 )
 
 NO_CONTAINER_TOOLKIT = Cause(
@@ -228,18 +202,16 @@ NO_CONTAINER_TOOLKIT = Cause(
     command="sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker",
 )
 
-LOST_ACCESS = Cause(
+LOST_ACCESS = _out_of_reach(
     Message(
         pattern=r"Failed to initialize NVML: (?:Unknown Error|Insufficient Permissions|GPU access "
         r"blocked)"
     ),
     *statuses.messages("no access"),
     Message(" 304: OS call failed"),
-    code="driver-missing",
     meaning="this program is not allowed to reach the GPU, or its container has lost that right.",
     cure="Start the container again, with --gpus all. Outside one, see that you may open "
     "/dev/nvidia*.",
-    settle="env",
 )
 
 OLD_CONTAINER_TOOLKIT = Cause(
@@ -250,22 +222,18 @@ OLD_CONTAINER_TOOLKIT = Cause(
     cure="Update Docker Desktop, or nvidia-container-toolkit.",
 )
 
-GPU_BUSY = Cause(
+GPU_BUSY = _out_of_reach(
     *statuses.messages("busy"),
-    code="driver-missing",
     meaning="the driver refuses this GPU: another program holds it alone, or it is in a bad state.",
     cure="See in nvidia-smi who uses it, and whether its compute mode is exclusive. If nobody "
     "does, restart the computer.",
-    settle="env",
 )
 
-MPS_DOES_NOT_ANSWER = Cause(
+MPS_DOES_NOT_ANSWER = _out_of_reach(
     *statuses.messages("mps"),
-    code="driver-missing",
     meaning="CUDA could not connect to MPS, the service by which programs share this GPU.",
     cure="Start nvidia-cuda-mps-control again, or ask the administrator to. "
     "CUDA_MPS_PIPE_DIRECTORY must be the same for it and for this program.",
-    settle="env",
 )
 
 GPU_FELL_OFF = Cause(
