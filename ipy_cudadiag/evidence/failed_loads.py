@@ -8,7 +8,7 @@ from typing import Iterator
 from ..disk import basename
 from ..knowledge import nvidia
 from ..knowledge.load_messages import LOAD_MESSAGES, LoadMessage
-from ..knowledge.loader_errors import LINUX_CUES
+from ..knowledge.loader_errors import LINUX
 from ..loaders.request import LoadCall, LoadError, LoadRequest, Policy
 from . import FailedLoad, loader_errors
 from .loader_errors import DLERROR
@@ -21,8 +21,8 @@ def find(scan: Scan) -> Iterator[FailedLoad]:
     for message in LOAD_MESSAGES:
         for match in scan.matches(message.cue, message.pattern):
             yield _described(message, match)
-    for cue in LINUX_CUES:
-        yield from filter(None, map(_from_glibc, scan.matches(cue, DLERROR.pattern)))
+    for pattern in LINUX:
+        yield from filter(None, map(_from_glibc, scan.matches("", f": {pattern}")))
 
 
 def _described(message: LoadMessage, match: re.Match[str]) -> FailedLoad:

@@ -35,39 +35,21 @@ WINDOWS = {
 # Patterns for what glibc says after "FILE: ". Python leaves these messages in English.
 LINUX = {
     "cannot open shared object file": _NOT_FOUND,
+    "cannot read file data": _BAD_FILE,
+    "cannot dynamically load": _BAD_FILE,
+    "cannot enable executable stack": LoadError("blocked", "executable-stack"),
+    "cannot allocate memory in static TLS block": LoadError("blocked", "static-tls"),
     "undefined symbol": _SYMBOL,
     r"version [`'‘][^\s']+['’] not found": _SYMBOL,
     r"symbol \S+ version \S+ not defined": _SYMBOL,
     "wrong ELF class": _BAD_FILE,
     "invalid ELF header": _BAD_FILE,
-    "file too short": _BAD_FILE,
-    "cannot read file data": _BAD_FILE,
     "ELF (?:file|load command)": _BAD_FILE,
-    "cannot dynamically load": _BAD_FILE,
     "only ET_DYN": _BAD_FILE,
     "object file has no": _BAD_FILE,
-    "cannot enable executable stack": LoadError("blocked", "executable-stack"),
+    "file too short": _BAD_FILE,
     "failed to map segment": LoadError("blocked", "no-mapping"),
-    "cannot allocate memory in static TLS block": LoadError("blocked", "static-tls"),
 }
-# Literal text in those messages, which is quick to look for.
-LINUX_CUES = (
-    ": cannot open shared",
-    ": cannot read file",
-    ": cannot dynamically",
-    ": cannot enable",
-    ": cannot allocate",
-    ": undefined symbol",
-    ": version ",
-    ": symbol ",
-    ": wrong ELF",
-    ": invalid ELF",
-    ": ELF ",
-    ": only ET_DYN",
-    ": object file has no",
-    ": file too short",
-    ": failed to map",
-)
 
 # Python often prints Windows's message without its number, and in the user's language. Each
 # pattern holds the words that tell one message from the others; the first that matches counts.
