@@ -40,10 +40,11 @@ class Clue(NamedTuple):
     printed: bool = False  # it is in output, not in an exception
     place: int = 0  # in the text
     needs_proof: bool = False  # nobody who could say it is there
+    blamed: str = ""  # the package that it is about, as the rules judge by all the evidence
 
     @property
     def package(self) -> str:
-        """The one that the message is about, if it tells."""
+        """The package that the message is about, if the message itself tells."""
         return self.message.package or self.details.get("package", "")
 
 

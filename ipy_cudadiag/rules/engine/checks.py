@@ -25,7 +25,7 @@ class Checks(ABC):
 
     @abstractmethod
     def import_fault(self, name: str) -> Diagnosis | None:
-        """The same, if it has a fault that would stop the import."""
+        """What `check` finds, if the package is installed and a fault would stop its import."""
 
     @abstractmethod
     def loads(self, requests: Sequence[LoadRequest]) -> Diagnosis:
@@ -40,7 +40,7 @@ class Checks(ABC):
         """What `build` finds. `lacked_headers`: a build has failed for want of a CUDA header."""
 
     def toolchain_fault(self, *codes: Code, lacked_headers: bool = False) -> Diagnosis | None:
-        """The same, if it has one of these faults."""
+        """What `build` finds, if the toolchain has one of these faults."""
         found = self.toolchain(lacked_headers)
         # A bad variable that is only a warning is one that the build did not follow.
         errors = {finding.code for finding in found.findings if finding.severity == "error"}

@@ -25,7 +25,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
 
 
 def _filled_in(reading: Reading, clue: Clue, evidence: Evidence) -> Reading | None:
-    who, facts = blame.package(clue, evidence), evidence.facts
+    who, facts = clue.blamed, evidence.facts
     text = Context(clue.line, who, facts.building, facts.about_the_gpu, evidence.system)
     if not clue.cause.only_if(text):
         return None
@@ -52,10 +52,11 @@ def _goal_with(goal: Goal, words: dict[str, str]) -> Goal:
 
 
 def in_order(evidence: Evidence) -> list[Clue]:
-    """The most telling one of each cause, or of each of its packages; by tier, then by place."""
+    """The most telling clue of each cause, or of each of its packages; by tier, then by place."""
+    clues = [clue._replace(blamed=blame.package(clue, evidence)) for clue in evidence.clues]
     best: dict[tuple[Cause, str], Clue] = {}
-    for clue in sorted(evidence.clues, key=lambda c: (not read(c, evidence), -len(c.details))):
-        package = clue.details.get("needed") or blame.package(clue, evidence)
+    for clue in sorted(clues, key=lambda c: (not read(c, evidence), -len(c.details))):
+        package = clue.details.get("needed") or clue.blamed
         best.setdefault((clue.cause, package if clue.cause.per_package else ""), clue)
     named = {cause for cause, package in best if package}
     kept = [clue for (cause, package), clue in best.items() if package or cause not in named]
@@ -90,9 +91,7 @@ def by_its_text(machine: Machine, clue: Clue, evidence: Evidence) -> tuple[Tier,
     reading = None if is_refuted or evidence.since_fixed else read(clue, evidence)
     if not reading:
         return tier, Diagnosis()
-    finding = from_text.finding(
-        machine, reading, clue.line, evidence, blame.package(clue, evidence)
-    )
+    finding = from_text.finding(machine, reading, clue.line, evidence, clue.blamed)
     went_on = tier >= Tier.SUGGESTED and clue.printed and not evidence.error and not evidence.death
     finding = replace(finding, severity="warning") if went_on else finding
     return max(tier, from_text.tier_of(reading)), Diagnosis((finding,))

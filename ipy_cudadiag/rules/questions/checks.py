@@ -25,6 +25,8 @@ class MachineChecks(Checks):
         )
 
     def import_fault(self, name: str) -> Diagnosis | None:
+        if not name or not self.machine.packages.locate(name):
+            return None
         found = self.package(name, "warning")
         errors = [finding for finding in found.findings if finding.severity == "error"]
         later = table.needed_later(found.libraries)

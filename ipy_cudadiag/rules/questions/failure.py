@@ -129,9 +129,9 @@ def _is_foreign(machine: Machine, evidence: Evidence) -> bool:
 
 def _in_the_files(checks: MachineChecks) -> Diagnosis | None:
     """For an error that says nothing that is known: a fault of its packages that would cause it."""
-    evidence, installed = checks.evidence, checks.machine.packages.locate
+    evidence = checks.evidence
     importing = dict.fromkeys(name.partition(".")[0] for name in reversed(evidence.importing))
-    for package in filter(installed, importing):
+    for package in importing:
         if found := checks.import_fault(package):
             return found
     if evidence.mentions_the_gpu:

@@ -8,7 +8,6 @@ from ....advice import offers
 from ....evidence import Clue
 from ....model import Diagnosis, Finding, Fix, Install, Step
 from ... import variables
-from ...engine import blame
 from ...engine.checks import Checks
 
 
@@ -17,7 +16,7 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
     went_on = clue.printed and not evidence.error and not evidence.death
     if checks.is_uncertain or went_on or machine.windows or program("g++"):
         return None
-    who = blame.package(clue, evidence) or "The build"
+    who = clue.blamed or "The build"
     folder = os.path.join(machine.process.prefix, "bin")
     fixes: list[Fix]
     if own := program("g++", folder):

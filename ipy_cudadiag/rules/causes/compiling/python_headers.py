@@ -6,12 +6,11 @@ from ....evidence import Clue, Evidence
 from ....knowledge.cause import Reading
 from ....model import Diagnosis, Finding, Fix
 from ....words import capitalised, dotted
-from ...engine import blame
 from ...engine.checks import Checks
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading:
-    return reading(evidence.system, evidence.facts.machine.python, blame.package(clue, evidence))
+    return reading(evidence.system, evidence.facts.machine.python, clue.blamed)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
@@ -20,7 +19,7 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
     patterns = f"include/Python.h include/python{version}*/Python.h"
     if checks.is_uncertain or machine.disk.glob_each(process.base_prefix, patterns):
         return None
-    told = reading(process.system, version, blame.package(clue, checks.evidence))
+    told = reading(process.system, version, clue.blamed)
     evidence = [f"There is no Python.h under {process.base_prefix}."]
     cure = Fix(told.cure, str(told.command))
     return Diagnosis(

@@ -13,14 +13,13 @@ from ....knowledge.goals import GpuBuild
 from ....machine import Machine
 from ....model import Diagnosis, Finding
 from ....words import dotted
-from ...engine import blame
 from ...engine.checks import Checks
 from ...engine.combine import as_cause, merge
 from .unsupported_gpu import cure_for, in_files
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading:
-    who = blame.package(clue, evidence) or next(iter(evidence.packages), "the package")
+    who = clue.blamed or next(iter(evidence.packages), "the package")
     digits = clue.details.get("capability", "").replace(".", "")
     capability = (
         (int(digits[:-1]), int(digits[-1])) if digits else evidence.facts.machine.capability

@@ -14,7 +14,6 @@ from ....machine.builds import Build
 from ....machine.driver import library_name
 from ....model import Diagnosis, Finding, Fix, Layer, Severity, clashing
 from ....words import continuing, dotted
-from ...engine import blame
 from ...engine.checks import Checks
 from ...engine.combine import as_cause
 from ...stack import layer_of
@@ -35,7 +34,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     )
     newer = f" to one for CUDA {needs} or newer" if needs else ""
     update = f"Update the driver{newer}: {DOWNLOADS['driver']}"
-    package = clue.package or blame.package(clue, evidence)
+    package = clue.package or clue.blamed
     older = (
         f"Use a build for {f'CUDA {runs}' if runs else 'the CUDA that nvidia-smi shows'} or older."
     )

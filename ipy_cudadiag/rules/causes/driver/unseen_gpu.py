@@ -10,7 +10,7 @@ from ....knowledge.cause import Reading
 from ....knowledge.goals import GpuBuild
 from ....knowledge.likely import Likely
 from ....model import Code, Diagnosis
-from ...engine import blame, from_text
+from ...engine import from_text
 from ...engine.checks import Checks
 from ...engine.combine import as_cause, merge
 
@@ -34,7 +34,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         return None
     if re.search(r"cuda:\d|same device|EGL", clue.line):  # so a GPU is in use
         return None
-    package = blame.package(clue, evidence)
+    package = clue.blamed
     meaning = f"{package or 'the program'} sees no GPU."
     if reading := from_text.without_nvidia(evidence):
         return reading
@@ -64,7 +64,7 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
     machine = checks.machine
     if checks.is_uncertain or (clue.printed and machine.lacks_a_gpu):
         return None
-    names = [blame.package(clue, checks.evidence), *checks.evidence.packages, "torch"]
+    names = [clue.blamed, *checks.evidence.packages, "torch"]
     builds = [
         build
         for build in map(machine.build, dict.fromkeys(names))

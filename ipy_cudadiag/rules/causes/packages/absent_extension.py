@@ -43,9 +43,4 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
-    name = clue.details["extension"]
-    return (
-        checks.import_fault(name)
-        if not clue.printed and checks.machine.packages.locate(name)
-        else None
-    )
+    return None if clue.printed else checks.import_fault(clue.details["extension"])

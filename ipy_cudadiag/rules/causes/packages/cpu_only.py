@@ -14,7 +14,6 @@ from ....machine.builds import Build
 from ....machine.package_loads import PackageLoads
 from ....model import Diagnosis, Finding, Fix, Layer, Severity, clashing
 from ....words import listed
-from ...engine import blame
 from ...engine.checks import Checks
 from ...engine.combine import as_cause
 from ...stack import layer_of
@@ -27,7 +26,7 @@ _BUILD = (
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading | None:
-    package = blame.package(clue, evidence)
+    package = clue.blamed
     if package == "torch" and not clue.package and "torch" not in clue.line.lower():
         package = ""  # torch says it in its own words, so this is an extension
     meaning = f"{package or 'the package'} is a CPU-only build, so it cannot use a GPU."
@@ -49,11 +48,24 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
-    package = blame.package(clue, checks.evidence)
-    build, found = checks.machine.build(package), of_package(checks, package)
+    build, found = checks.machine.build(clue.blamed), of_package(checks, clue.blamed)
     if found or not build or not build.gpu or checks.is_uncertain:
         return found
     return _has_it_now(build)
+
+
+def read_absent_function(clue: Clue, evidence: Evidence) -> Reading | None:
+    return read(clue, evidence) if _omits_functions(clue.blamed) else None
+
+
+def confirm_absent_function(clue: Clue, checks: Checks) -> Diagnosis | None:
+    is_a_typo = clue.blamed in frameworks.NAMES and not _omits_functions(clue.blamed)
+    return None if is_a_typo else of_package(checks, clue.blamed)
+
+
+def _omits_functions(package: str) -> bool:
+    """Other packages have every function in every build, so that an absent one is a typo."""
+    return frameworks.get(package).support in ("cpu-build", "cpu-is-usual")
 
 
 def inspect(package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ from ...engine.checks import Checks
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading | None:
-    package, part = blame.package(clue, evidence), clue.details.get("part")
+    package, part = clue.blamed, clue.details.get("part")
     if part and not package and not evidence.pasted:
         return None  # the user's own code imports something that is not installed
     what = f"the compiled part of {package or 'the package'}" + (f", {part}," if part else "")
@@ -39,8 +39,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
-    machine = checks.machine
-    name = blame.package(clue, checks.evidence)
+    machine, name = checks.machine, clue.blamed
     if not name or not machine.packages.locate(name):
         return None
     if found := checks.import_fault(name):

@@ -9,12 +9,11 @@ from ....knowledge import frameworks, likely
 from ....knowledge.cause import Reading
 from ....knowledge.likely import Likely
 from ....model import Diagnosis
-from ...engine import blame
 from ...engine.checks import Checks
 
 
 def read(clue: Clue, evidence: Evidence) -> Reading:
-    package = blame.package(clue, evidence)
+    package = clue.blamed
     causes: tuple[Likely, ...] = (likely.NEVER_BUILT, likely.OTHER_TORCH)
     if "cannot import" in clue.line:
         causes = (frameworks.get(package).likely or causes)[:1] + (likely.MIXED_INSTALL,)
@@ -28,6 +27,4 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
-    package = blame.package(clue, checks.evidence)
-    is_here = package and checks.machine.packages.locate(package)
-    return checks.import_fault(package) if is_here else None
+    return checks.import_fault(clue.blamed)

@@ -18,7 +18,6 @@ from ....machine.packages import Distribution
 from ....model import Diagnosis, Finding, Fix, Layer, Severity, clashing
 from ....solver.repair import Repair
 from ....words import shortened
-from ...engine import blame
 from ...engine.checks import Checks
 from ...engine.combine import as_cause
 from ...loads.copies import flaw_text
@@ -28,7 +27,7 @@ from . import cpu_only
 
 def read(clue: Clue, evidence: Evidence) -> Reading:
     told = clue.details
-    who = told.get("title", "").lower() or blame.package(clue, evidence) or "the package"
+    who = told.get("title", "").lower() or clue.blamed or "the package"
     if "theirs" in told:
         meaning = f"{who} was built for CUDA {told['theirs']}, and torch for CUDA {told['ours']}."
         return reading(who, "", "")._replace(meaning=meaning)
