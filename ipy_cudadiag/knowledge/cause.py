@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from enum import IntEnum, auto
-from typing import Callable, Literal, Mapping, NamedTuple
+from typing import Callable, Iterable, Literal, Mapping, NamedTuple
 
-from ..model import Code, Layer
+from ..model import Code, Finding, Fix, Layer, Severity
+from ..words import capitalised
 from .goals import Goal
 from .likely import Likely
 
@@ -61,6 +62,15 @@ class Reading(NamedTuple):
     likely: tuple[Likely, ...] = ()  # if the text cannot settle it; the likeliest first
     also: tuple[Cure, ...] = ()  # other cures
     clash: tuple[Layer, ...] = ()  # for a mismatch
+
+    def as_finding(self, severity: Severity, evidence: Iterable[str]) -> Finding:
+        """For a cause that this machine has shown. Its cures must need no package manager."""
+        cures = [Cure(self.cure, self.command), *self.also, *(Cure(x.cure) for x in self.likely)]
+        fixes = [Fix(cure.words, str(cure.command)) for cure in cures if cure.words]
+        summary, files = capitalised(self.meaning), self.libraries
+        return Finding(
+            self.code, severity, summary, libraries=files, evidence=evidence, fixes=fixes
+        )
 
 
 class Proof(NamedTuple):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....evidence import Clue, Evidence
 from ....knowledge.cause import Reading
-from ....model import Diagnosis, Finding, Fix
-from ....words import capitalised, dotted
+from ....model import Diagnosis
+from ....words import dotted
 from ...engine.checks import Checks
 
 
@@ -21,18 +21,7 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
         return None
     told = reading(process.system, version, clue.blamed)
     evidence = [f"There is no Python.h under {process.base_prefix}."]
-    cure = Fix(told.cure, str(told.command))
-    return Diagnosis(
-        (
-            Finding(
-                told.code,
-                "error",
-                capitalised(told.meaning),
-                evidence=evidence,
-                fixes=[cure],
-            ),
-        )
-    )
+    return Diagnosis((told.as_finding("error", evidence),))
 
 
 def reading(system: str, python: str, package: str) -> Reading:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from ....evidence import Clue
-from ....knowledge.cause import Cure
 from ....knowledge.causes.driver import BY_STATUS
 from ....machine import Machine, driver
 from ....model import Diagnosis, Finding, Fix, Severity, milder
-from ....words import capitalised
 from ...engine.checks import Checks
 from ...engine.combine import as_cause
 
@@ -36,14 +34,7 @@ def finding(machine: Machine, severity: Severity) -> Finding:
     status = machine.driver.status
     evidence = [f"The driver, {machine.driver.path}, answered with CUDA error {status}."]
     if known := status in BY_STATUS and BY_STATUS[status].reading:
-        cures = (
-            Cure(known.cure, known.command),
-            *known.also,
-            *(Cure(each.cure) for each in known.likely),
-        )
-        fixes = [Fix(cure.words, str(cure.command)) for cure in cures if cure.words]
-        summary = capitalised(known.meaning)
-        return Finding("driver-missing", severity, summary, evidence=evidence, fixes=fixes)
+        return known.as_finding(severity, evidence)
     summary = "The NVIDIA driver is installed, but it does not start."
     cure = Fix("Restart the computer. If that does not help, reinstall the driver.")
     return Finding("driver-missing", severity, summary, evidence=evidence, fixes=[cure])

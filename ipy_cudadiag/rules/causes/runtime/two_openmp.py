@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ....evidence import Clue
-from ....model import Diagnosis, Finding, Fix
-from ....words import capitalised
+from ....model import Diagnosis
 from ...engine.checks import Checks
 
 
@@ -14,7 +13,5 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
     if not told or len(paths) < 2:
         return None
     evidence = [f"There is one at {path}." for path in paths[:4]]
-    summary, fixes = capitalised(told.meaning.format(file=file)), [Fix(told.cure)]
-    return Diagnosis(
-        (Finding(told.code, "error", summary, libraries=[file], evidence=evidence, fixes=fixes),)
-    )
+    told = told._replace(meaning=told.meaning.format(file=file), libraries=(file,))
+    return Diagnosis((told.as_finding("error", evidence),))
