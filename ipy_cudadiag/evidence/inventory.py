@@ -79,8 +79,7 @@ def read(text: str, system: str) -> Described:
     conda_build = rows.get("pytorch", ("", ""))[1]
     python, site = _interpreter(text, system)
     python = _launched(text, site) or python
-    stated = last(_CAPABILITY, text).replace(".", "")
-    capability = (int(stated[:-1]), int(stated[-1])) if stated else gpus.capability_in(text)
+    capability = gpus.capability_of(last(_CAPABILITY, text)) or gpus.capability_in(text)
     named = (name for name in re.findall(_GPU_NAME, text) if gpus.capability_in(name) == capability)
     return Described(
         python=_python(site) or _python(text),

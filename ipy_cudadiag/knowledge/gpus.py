@@ -26,6 +26,12 @@ _NAMES = {
 }
 
 
+def capability_of(architecture: str) -> tuple[int, ...]:
+    """From such as "sm_86" or "8.6". Empty if it holds no such number."""
+    digits = re.search(r"(\d+)\.?(\d)", architecture)
+    return (int(digits[1]), int(digits[2])) if digits else ()
+
+
 def capability_in(text: str) -> tuple[int, ...]:
     """Empty unless the text names GPUs of exactly one kind."""
     found = [capability for names, capability in _NAMES.items() if re.search(names, text)]

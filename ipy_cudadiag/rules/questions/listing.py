@@ -10,7 +10,7 @@ from ...knowledge.downloads import DOWNLOADS
 from ...knowledge.goals import GpuBuild
 from ...machine import Machine
 from ...machine.metadata import satisfies
-from ...model import CODES, Diagnosis, Finding, Fix
+from ...model import CODES, Code, Diagnosis, Finding, Fix
 from ...words import dotted
 from ..causes.packages import other_torch
 from ..engine import from_text
@@ -25,32 +25,27 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
 
 def _of_torch(facts: Facts) -> Reading | None:
     torch, cuda = f"torch {facts.torch}", facts.torch_cuda
-    cure, settle = "Install a build that suits the driver and the GPU.", "env"
     if facts.tag == "cpu" and (facts.gpus or facts.driver_cuda):
         meaning = f"{torch} is a CPU-only build, so it cannot use the GPU."
-        return Reading("cpu-only-build", meaning, cure, settle=settle, command=GpuBuild("torch"))
+        return _unfit("cpu-only-build", meaning, GpuBuild("torch"))
     if _is_pypis_for_windows(facts):
         meaning = f"{torch} is listed without a CUDA version."
-        return Reading("cpu-only-build", meaning, settle=settle, likely=(likely.CPU_TORCH,))
+        return Reading("cpu-only-build", meaning, settle="env", likely=(likely.CPU_TORCH,))
     if cuda and facts.driver_cuda and not support.driver_runs(facts.driver_cuda, cuda):
         runs = facts.driver_cuda[0]
         meaning = f"{torch} is for CUDA {dotted(cuda)}, and the driver only for CUDA {runs}."
         update = Cure(f"Or update the driver: {DOWNLOADS['driver']}")
-        return Reading(
-            "driver-too-old",
-            meaning,
-            cure,
-            settle=settle,
-            command=GpuBuild("torch", "driver"),
-            also=(update,),
-        )
+        return _unfit("driver-too-old", meaning, GpuBuild("torch", "driver"), update)
     for gpu in facts.gpus if cuda and not facts.is_arm and facts.torch in releases.TORCH else ():
         if not torch_builds.TorchBuild(facts.torch, cuda).serves(gpu.capability, facts.system):
             meaning = f"{torch} for CUDA {dotted(cuda)} has no code for the {gpu.name}."
-            return Reading(
-                "gpu-unsupported", meaning, cure, settle=settle, command=GpuBuild("torch", "gpu")
-            )
+            return _unfit("gpu-unsupported", meaning, GpuBuild("torch", "gpu"))
     return None
+
+
+def _unfit(code: Code, meaning: str, goal: GpuBuild, *also: Cure) -> Reading:
+    cure = "Install a build that suits the driver and the GPU."
+    return Reading(code, meaning, cure, settle="env", command=goal, also=also)
 
 
 def _is_pypis_for_windows(facts: Facts) -> bool:

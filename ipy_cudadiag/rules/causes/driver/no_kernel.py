@@ -7,7 +7,7 @@ from typing import Iterator
 from .... import binaries
 from ....disk import basename
 from ....evidence import Clue, Evidence
-from ....knowledge import extensions, nvidia, support
+from ....knowledge import extensions, gpus, nvidia, support
 from ....knowledge.cause import Reading
 from ....knowledge.goals import GpuBuild
 from ....machine import Machine
@@ -17,13 +17,16 @@ from ...engine.checks import Checks
 from ...engine.combine import as_cause, merge
 from .unsupported_gpu import cure_for, in_files
 
+_FOR_AN_UNKNOWN_GPU = (
+    "For an RTX 50 series, use a build for CUDA 12.8 or newer; for a GTX 10 series or older, one "
+    "for CUDA 12.6 or older. If it was built here, build it again on this GPU."
+)
+
 
 def read(clue: Clue, evidence: Evidence) -> Reading:
     who = clue.blamed or next(iter(evidence.packages), "the package")
-    digits = clue.details.get("capability", "").replace(".", "")
-    capability = (
-        (int(digits[:-1]), int(digits[-1])) if digits else evidence.facts.machine.capability
-    )
+    stated = gpus.capability_of(clue.details.get("capability", ""))
+    capability = stated or evidence.facts.machine.capability
     if "HIP" in clue.line:
         cure = (
             "Use a ROCm build that lists this GPU, or set HSA_OVERRIDE_GFX_VERSION to a close one."
@@ -36,33 +39,13 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         and not extensions.of(who)
     )
     command = GpuBuild("torch" if is_torchs else who, "gpu")
-    if not capability:
-        cure = (
-            "For an RTX 50 series, use a build for CUDA 12.8 or newer; for a GTX 10 series or "
-            "older, one for CUDA 12.6 or older. If it was built here, build it again on this "
-            "GPU."
-        )
-        return Reading(
-            "gpu-unsupported",
-            f"{who} has no code for this GPU.",
-            cure,
-            settle="env",
-            command=command,
-        )
-    meaning = f"{who} has no code for this GPU, whose compute capability is {dotted(capability)}"
-    first = support.first_cuda_for(capability)
-    meaning += (
-        f", which needs a build for CUDA {dotted(first)} or newer."
-        if first and first > (11, 0)
-        else "."
-    )
-    return Reading(
-        "gpu-unsupported",
-        meaning,
-        cure_for(capability),
-        command=command,
-        settle="env",
-    )
+    meaning, cure = f"{who} has no code for this GPU", _FOR_AN_UNKNOWN_GPU
+    if capability:
+        meaning += f", whose compute capability is {dotted(capability)}"
+        cure, first = cure_for(capability), support.first_cuda_for(capability)
+        if first and first > (11, 0):
+            meaning += f", which needs a build for CUDA {dotted(first)} or newer"
+    return Reading("gpu-unsupported", f"{meaning}.", cure, settle="env", command=command)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:

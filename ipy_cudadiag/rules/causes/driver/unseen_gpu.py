@@ -34,29 +34,18 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         return None
     if re.search(r"cuda:\d|same device|EGL", clue.line):  # so a GPU is in use
         return None
-    package = clue.blamed
+    package, torch = clue.blamed, evidence.facts.machine.torch
     meaning = f"{package or 'the program'} sees no GPU."
     if reading := from_text.without_nvidia(evidence):
         return reading
-    if evidence.facts.machine.torch.endswith("+cpu"):
-        meaning = (
-            f"torch {evidence.facts.machine.torch} is a CPU-only build, so it cannot use a GPU."
-        )
-        return Reading(
-            "cpu-only-build",
-            meaning,
-            likely.CPU_TORCH.cure,
-            command=likely.CPU_TORCH.command,
-            settle="check torch",
-        )
+    if torch.endswith("+cpu"):
+        meaning = f"torch {torch} is a CPU-only build, so it cannot use a GPU."
+        cure, goal = likely.CPU_TORCH.cure, likely.CPU_TORCH.command
+        return Reading("cpu-only-build", meaning, cure, settle="check torch", command=goal)
     if not evidence.pasted:
+        meaning += " The usual causes do not show on this machine."
         cure = "Restart the kernel, and see that no code sets CUDA_VISIBLE_DEVICES before it."
-        return Reading(
-            "unexplained",
-            f"{meaning} The usual causes do not show on this machine.",
-            cure,
-            settle="env",
-        )
+        return Reading("unexplained", meaning, cure, settle="env")
     return Reading("unexplained", meaning, likely=_causes(package, evidence), settle="env")
 
 
@@ -65,11 +54,7 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
     if checks.is_uncertain or (clue.printed and machine.lacks_a_gpu):
         return None
     names = [clue.blamed, *checks.evidence.packages, "torch"]
-    builds = [
-        build
-        for build in map(machine.build, dict.fromkeys(names))
-        if build and build.gpu is not None
-    ]
+    builds = [b for b in map(machine.build, dict.fromkeys(names)) if b and b.gpu is not None]
     found = merge([checks.package(build.module) for build in builds[:2]])
     return as_cause(found, _CODES) or as_cause(checks.driver(), _CODES)
 
@@ -79,18 +64,12 @@ def _causes(package: str, evidence: Evidence) -> tuple[Likely, ...]:
     if framework.likely and not framework.gpu_advice:
         return framework.likely
     of_the_machine = (likely.NO_DRIVER, likely.HIDDEN_GPU, likely.NO_NVIDIA_GPU)
-    cpu_build = likely.CPU_TORCH
+    cpu_build, is_for_the_cpu = likely.CPU_TORCH, f"{package} is a CPU-only build."
     if re.fullmatch(modules.WITHOUT_TORCH, package):
-        return (
-            Likely(f"{package} is a CPU-only build.", "Install its newest CUDA build."),
-            *of_the_machine,
-        )
+        return (Likely(is_for_the_cpu, "Install its newest CUDA build."), *of_the_machine)
     if framework.gpu_advice and package != "torch":
         cpu_build = Likely(
-            f"{package} is a CPU-only build.",
-            framework.gpu_advice,
-            GpuBuild(package),
-            "cpu-only-build",
+            is_for_the_cpu, framework.gpu_advice, GpuBuild(package), "cpu-only-build"
         )
         if package == "tensorflow" and evidence.system != "windows":
             return (*framework.likely, cpu_build)

@@ -30,20 +30,17 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     if package == "torch" and not clue.package and "torch" not in clue.line.lower():
         package = ""  # torch says it in its own words, so this is an extension
     meaning = f"{package or 'the package'} is a CPU-only build, so it cannot use a GPU."
-    cure = frameworks.get(package).gpu_advice or _BUILD
+    framework = frameworks.get(package)
+    cure = framework.gpu_advice or _BUILD
     command = ForTorch(package) if extensions.of(package) else GpuBuild(package)
-    flavours = [
-        name for name in frameworks.get(package).flavours if name in evidence.facts.machine.versions
-    ]
+    flavours = [name for name in framework.flavours if name in evidence.facts.machine.versions]
+    settle = f"check {package}" if package else "env"
     if flavours[1:]:
         meaning = f"{listed(flavours)} are installed together, and have overwritten each other."
-        return Reading(
-            "package-conflict", meaning, cure, settle=f"check {package}", command=command
-        )
+        return Reading("package-conflict", meaning, cure, settle=settle, command=command)
     if evidence.system == "macos":
         cure = 'A Mac has no CUDA. Make the code use "mps" or "cpu" in place of "cuda".'
         return Reading("cpu-only-build", meaning, cure, settle="env")
-    settle = f"check {package}" if package else "env"
     return Reading("cpu-only-build", meaning, cure, settle=settle, command=command)
 
 
@@ -104,10 +101,8 @@ def of_package(checks: Checks, package: str) -> Diagnosis | None:
 def finding(machine: Machine, build: Build, severity: Severity, who: str = "") -> Finding:
     """`who` is another package that needs the GPU build."""
     kind = f"built for {build.other_way}, not for CUDA" if build.other_way else "a CPU-only build"
-    summary = (
-        f"The installed {build.title} is "
-        f"{kind}{'' if build.other_way else ', so it cannot use a GPU'}."
-    )
+    effect = "" if build.other_way else ", so it cannot use a GPU"
+    summary = f"The installed {build.title} is {kind}{effect}."
     evidence = ["Installing CUDA or a driver does not change that."]
     fixes = offers.for_goal(machine, GpuBuild(build.module))
     if not fixes or not (fixes[0].code or build.module == "torch"):
@@ -122,11 +117,5 @@ def finding(machine: Machine, build: Build, severity: Severity, who: str = "") -
         ]
         fixes = [Fix("Make the code use the CPU, or run it on a machine with an NVIDIA GPU.")]
     found = Finding("cpu-only-build", severity, summary, evidence=evidence, fixes=fixes)
-    return clashing(
-        found,
-        *(
-            []
-            if machine.lacks_a_gpu
-            else [Layer("GPU", clash="not used"), layer_of(build.title, build, kind)]
-        ),
-    )
+    layers = Layer("GPU", clash="not used"), layer_of(build.title, build, kind)
+    return found if machine.lacks_a_gpu else clashing(found, *layers)

@@ -32,17 +32,11 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         meaning = f"{clue.package} found no usable CUDA, and loaded its library for the CPU."
     framework = frameworks.get(clue.package)
     first = [likely.CHECKOUT] if blame.is_a_checkout(clue.package, evidence) else []
-    causes = (
-        (likely.OTHER_TORCH, likely.CPU_TORCH)
-        if framework.uses_torch
-        else (likely.NO_CUDA_LIBRARIES, likely.NO_DRIVER)
-    )
-    return Reading(
-        code,
-        meaning,
-        settle=f"check {clue.package}",
-        likely=(*first, *(framework.likely or causes)),
-    )
+    usual = (likely.NO_CUDA_LIBRARIES, likely.NO_DRIVER)
+    if framework.uses_torch:
+        usual = (likely.OTHER_TORCH, likely.CPU_TORCH)
+    causes = (*first, *(framework.likely or usual))
+    return Reading(code, meaning, settle=f"check {clue.package}", likely=causes)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
