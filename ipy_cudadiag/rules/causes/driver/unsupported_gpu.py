@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Iterator, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from ....advice import offers
 from ....advice.planner.nvidia_packages import cudnn_limit
@@ -24,44 +24,109 @@ from . import too_old
 
 def in_files(machine: Machine, files: Sequence[Binary], severity: Severity) -> Iterator[Finding]:
     for gpu in machine.driver.gpus[:1]:
-        for verdict in gpu_fit.judge(files, gpu.capability, machine.driver.cuda):
+        fit = _Fit(machine, gpu, None)
+        for verdict in fit.of(files):
             if verdict.fit == "lacks":
-                yield _lacks_code(
-                    machine, basename(verdict.file.path), gpu, verdict, severity, None
-                )
+                yield fit.lacks_code(basename(verdict.file.path), verdict, severity)
 
 
 def findings(
     machine: Machine, who: str, cuda: str, severity: Severity, build: Build | None
 ) -> Iterator[Finding]:
     gpus = dict.fromkeys(machine.driver.gpus)
-    faults = [list(_for_one(machine, who, cuda, severity, build, gpu))[:1] for gpu in gpus]
+    faults = [list(_Fit(machine, gpu, build).faults(who, cuda, severity))[:1] for gpu in gpus]
     for fault in (fault for found in faults for fault in found):
         # If another GPU will do, this one only has to be left out.
         yield fault if all(faults) else aside(replace(fault, severity=milder(severity, "warning")))
 
 
-def _for_one(
-    machine: Machine, who: str, cuda: str, severity: Severity, build: Build | None, gpu: Gpu
-) -> Iterator[Finding]:
-    """The files decide. The table for the CUDA version speaks only where they do not."""
-    verdicts = gpu_fit.judge(build.files, gpu.capability, machine.driver.cuda) if build else []
-    verdicts = [verdict for verdict in verdicts if not _is_for_other_gpus(verdict, verdicts)]
-    main = verdicts[0].fit if verdicts else "unreadable"
-    if main == "lacks":
-        yield _lacks_code(machine, who, gpu, verdicts[0], severity, build)
-    if main == "ptx-too-new":
-        yield too_old.for_ptx(machine, who, verdicts[0], severity)
-    if build and (finding := _newer_cudnn(machine, build, gpu, severity)):
-        yield finding
-    if main != "runs" and cuda:
-        may_compile = main == "through-ptx" or not build or build.framework.has_ptx
-        yield from _by_cuda(machine, who, cuda, gpu, severity, build, may_compile)
-    for verdict in verdicts:
-        if verdict.fit == "lacks":
-            yield _lacks_code(
-                machine, f"A part of {who}", gpu, verdict, milder(severity, "warning"), build
-            )
+class _Fit(NamedTuple):
+    """How one GPU suits a package's build; or, without a build, a file or a CUDA version."""
+
+    machine: Machine
+    gpu: Gpu
+    build: Build | None
+
+    def of(self, files: Sequence[Binary]) -> list[gpu_fit.Verdict]:
+        return gpu_fit.judge(files, self.gpu.capability, self.machine.driver.cuda)
+
+    def faults(self, who: str, cuda: str, severity: Severity) -> Iterator[Finding]:
+        """The files decide. The table for the CUDA version speaks only where they do not."""
+        build = self.build
+        verdicts = self.of(build.files if build else ())
+        verdicts = [verdict for verdict in verdicts if not _is_for_other_gpus(verdict, verdicts)]
+        main = verdicts[0].fit if verdicts else "unreadable"
+        if main == "lacks":
+            yield self.lacks_code(who, verdicts[0], severity)
+        if main == "ptx-too-new":
+            yield too_old.for_ptx(self.machine, who, verdicts[0], severity)
+        yield from self._newer_cudnn(build, severity) if build else ()
+        if main != "runs" and cuda:
+            may_compile = main == "through-ptx" or not build or build.framework.has_ptx
+            yield from self._by_cuda(who, cuda, severity, may_compile)
+        for verdict in verdicts:
+            if verdict.fit == "lacks":
+                yield self.lacks_code(f"A part of {who}", verdict, milder(severity, "warning"))
+
+    def lacks_code(self, who: str, verdict: gpu_fit.Verdict, severity: Severity) -> Finding:
+        name, capability = basename(verdict.file.path), dotted(self.gpu.capability)
+        has = sorted({target.architecture for target in verdict.code.targets})
+        served = listed((f"{number // 10}.{number % 10}" for number in has), 12)
+        code = f"has code only for {served}"
+        found = Finding(
+            "gpu-unsupported",
+            severity,
+            f"{who} has no code for this GPU, the {self.gpu.name}.",
+            libraries=[name],
+            evidence=[f"The GPU has compute capability {capability}, and {name} {code}."],
+            fixes=self._cures(),
+        )
+        return self._against(found, layer_of(who, self.build, code))
+
+    def _newer_cudnn(self, build: Build, severity: Severity) -> Iterator[Finding]:
+        machine, gpu = self.machine, self.gpu
+        wheel = machine.packages.get(f"nvidia-cudnn-cu{build.cuda.partition('.')[0]}")
+        version = wheel.version if wheel and build.cudnn == "9" else build.cudnn
+        if gpu.capability >= (7, 5) or numbers(version) < support.CUDNN_WITHOUT_OLD_GPUS:
+            return
+        summary = f"{build.title} uses cuDNN {version}, which no longer supports the {gpu.name}."
+        older = Install(cudnn_limit([gpu], numbers(build.cuda)[0]), then="restart")
+        fixes = offers.fixes(machine, "Install a cuDNN older than 9.11", older) if wheel else []
+        fixes = fixes or [Fix("Use a cuDNN older than 9.11.")]
+        found = Finding("gpu-unsupported", severity, summary, fixes=fixes)
+        yield self._against(found, Layer("CUDA libraries", f"cuDNN {version}", "needs 7.5 or more"))
+
+    def _by_cuda(
+        self, who: str, cuda: str, severity: Severity, may_compile: bool
+    ) -> Iterator[Finding]:
+        name, capability = self.gpu
+        oldest, newest = support.gpu_range(numbers(cuda)) or (capability, capability[0])
+        is_old, serves = capability < oldest, f"serves {dotted(oldest)} to {newest}.x"
+        if not is_old and capability[0] <= newest:
+            return
+        evidence = [f"Its compute capability is {dotted(capability)}; that CUDA {serves}."]
+        if may_compile and not is_old:
+            severity = milder(severity, "warning")
+            evidence.append("The driver may compile the code for it, which can take many minutes.")
+        age = "old" if is_old else "new"
+        summary = f"The GPU, {name}, is too {age} for the CUDA {cuda} that {who} was built for."
+        found = Finding(
+            "gpu-unsupported", severity, summary, evidence=evidence, fixes=self._cures()
+        )
+        yield self._against(found, layer_of(who, self.build, serves))
+
+    def _against(self, found: Finding, other: Layer) -> Finding:
+        """The finding, as a mismatch of the GPU and the other layer."""
+        name, capability = self.gpu
+        return clashing(
+            found, Layer("GPU", name, f"compute capability {dotted(capability)}"), other
+        )
+
+    def _cures(self) -> list[Fix]:
+        fixes = offers.for_goal(self.machine, GpuBuild(self.build.module)) if self.build else []
+        is_planned = any(fix.code for fix in fixes)
+        cure = cure_for(self.gpu.capability)
+        return [*fixes, Fix(f"Or {continuing(cure)}" if is_planned else cure)]
 
 
 def _is_for_other_gpus(verdict: gpu_fit.Verdict, verdicts: Sequence[gpu_fit.Verdict]) -> bool:
@@ -72,107 +137,21 @@ def _is_for_other_gpus(verdict: gpu_fit.Verdict, verdicts: Sequence[gpu_fit.Verd
     return verdict.fit == "lacks" and has_choice and (special or bool(named))
 
 
-def _lacks_code(
-    machine: Machine,
-    who: str,
-    gpu: Gpu,
-    verdict: gpu_fit.Verdict,
-    severity: Severity,
-    build: Build | None,
-) -> Finding:
-    name = basename(verdict.file.path)
-    has = sorted({target.architecture for target in verdict.code.targets})
-    served = listed((f"{number // 10}.{number % 10}" for number in has), 12)
-    found = Finding(
-        "gpu-unsupported",
-        severity,
-        f"{who} has no code for this GPU, the {gpu.name}.",
-        libraries=[name],
-        evidence=[
-            f"The GPU has compute capability {dotted(gpu.capability)}, and {name} has code only "
-            f"for {served}."
-        ],
-        fixes=_cures(machine, gpu, build),
-    )
-    return clashing(found, _layer(gpu), layer_of(who, build, f"has code only for {served}"))
-
-
-def _newer_cudnn(machine: Machine, build: Build, gpu: Gpu, severity: Severity) -> Finding | None:
-    wheel = machine.packages.get(f"nvidia-cudnn-cu{build.cuda.partition('.')[0]}")
-    version = wheel.version if wheel and build.cudnn == "9" else build.cudnn
-    if gpu.capability >= (7, 5) or numbers(version) < support.CUDNN_WITHOUT_OLD_GPUS:
-        return None
-    summary = f"{build.title} uses cuDNN {version}, which no longer supports the {gpu.name}."
-    older = Install(cudnn_limit([gpu], numbers(build.cuda)[0]), then="restart")
-    fixes = offers.fixes(machine, "Install a cuDNN older than 9.11", older) if wheel else []
-    fixes = fixes or [Fix("Use a cuDNN older than 9.11.")]
-    found = Finding("gpu-unsupported", severity, summary, fixes=fixes)
-    return clashing(
-        found, _layer(gpu), Layer("CUDA libraries", f"cuDNN {version}", "needs 7.5 or more")
-    )
-
-
-def _by_cuda(
-    machine: Machine,
-    who: str,
-    cuda: str,
-    gpu: Gpu,
-    severity: Severity,
-    build: Build | None,
-    may_compile: bool,
-) -> Iterator[Finding]:
-    oldest, newest = support.gpu_range(numbers(cuda)) or (gpu.capability, gpu.capability[0])
-    is_old = gpu.capability < oldest
-    if not is_old and gpu.capability[0] <= newest:
-        return
-    evidence = [
-        f"Its compute capability is {dotted(gpu.capability)}; that CUDA serves {dotted(oldest)} to "
-        f"{newest}.x."
-    ]
-    if may_compile and not is_old:
-        severity = milder(severity, "warning")
-        evidence.append("The driver may compile the code for it, which can take many minutes.")
-    age = "old" if is_old else "new"
-    summary = f"The GPU, {gpu.name}, is too {age} for the CUDA {cuda} that {who} was built for."
-    found = Finding(
-        "gpu-unsupported", severity, summary, evidence=evidence, fixes=_cures(machine, gpu, build)
-    )
-    yield clashing(
-        found, _layer(gpu), layer_of(who, build, f"serves {dotted(oldest)} to {newest}.x")
-    )
-
-
-def _layer(gpu: Gpu) -> Layer:
-    return Layer("GPU", gpu.name, f"compute capability {dotted(gpu.capability)}")
-
-
-def _cures(machine: Machine, gpu: Gpu, build: Build | None) -> list[Fix]:
-    fixes = offers.for_goal(machine, GpuBuild(build.module)) if build else []
-    is_planned = any(fix.code for fix in fixes)
-    cure = cure_for(gpu.capability)
-    return [*fixes, Fix(f"Or {continuing(cure)}" if is_planned else cure)]
-
-
 def cure_for(capability: tuple[int, ...]) -> str:
     first, last = support.first_cuda_for(capability), support.last_major_for(capability)
     itself = f"or build it from source for compute capability {dotted(capability)}."
-    if not first or not last:
-        return (
-            "No CUDA that packages are still built for supports this GPU."
-            if first
-            else f"Use the newest build, {itself}"
-        )
+    if not first:
+        return f"Use the newest build, {itself}"
+    if not last:
+        return "No CUDA that packages are still built for supports this GPU."
     if last < nvidia.NEWEST_MAJOR:
         return f"Use a build for CUDA {last} or older, {itself}"
-    return (
-        f"Use a build for CUDA {dotted(first)} or newer, {itself}"
-        if first > (11,)
-        else f"Use another release, {itself}"
-    )
+    which = f"a build for CUDA {dotted(first)} or newer" if first > (11,) else "another release"
+    return f"Use {which}, {itself}"
 
 
 def gaps(machine: Machine, build: Build) -> Iterator[str]:
-    """What its files do not tell about whether it suits this machine."""
+    """What a build's files do not tell about whether it suits this machine."""
     if not build.cuda:
         yield f"The files of {build.title} do not say which CUDA version it needs."
     for gpu in machine.driver.gpus[:1]:
