@@ -50,11 +50,8 @@ def _places(machine: Machine, roots: Sequence[str], library: bool) -> Iterator[P
         under = "lib/x64 lib/1*/x64 lib" if machine.windows else "lib64 lib lib/*-linux-gnu"
 
     def below(tops: list[Place]) -> Iterator[Place]:
-        yield from (
-            Place(folder, rule)
-            for top, rule, _ in tops
-            for folder in machine.disk.glob_each(top, under)
-        )
+        for top, rule, _ in tops:
+            yield from (Place(folder, rule) for folder in machine.disk.glob_each(top, under))
 
     yield from (Place(folder, explicit) for folder in process.folders(explicit))
     others = installs.other_roots()

@@ -106,24 +106,20 @@ def _describe(machine: Machine, path: str, found_by: str) -> Compiler:
 
 def chosen_compiler(machine: Machine) -> Compiler | None:
     """The host compiler that nvcc would run."""
-    process, installs = machine.process, machine.installs
-    if machine.windows:
-        path = installs.program("cl")
-        return _describe(machine, path, "PATH") if path else None
-    for variable in ("CC", "NVCC_CCBIN"):  # torch's build tools hand CC to nvcc
-        if words := process.environ.get(variable, "").split():
-            name = (
-                process.environ[variable]
-                if os.path.exists(process.environ[variable])
-                else words[-1]
-            )
-            if os.path.isdir(name):
-                name = os.path.join(name, "gcc")
-            folder = [process.absolute(os.path.dirname(name))] if "/" in name else []
-            path = installs.program(basename(name), *folder)
-            return _describe(machine, path, variable) if path else None
-    path = installs.program("gcc")
-    return _describe(machine, path, "PATH") if path else None
+    name, found_by = _named_compiler(machine)
+    folder = [machine.process.absolute(os.path.dirname(name))] if "/" in name else []
+    path = machine.installs.program(basename(name), *folder)
+    return _describe(machine, path, found_by) if path else None
+
+
+def _named_compiler(machine: Machine) -> tuple[str, str]:
+    """The compiler's name or path, and what gives it. torch's build tools hand CC to nvcc."""
+    for variable in () if machine.windows else ("CC", "NVCC_CCBIN"):
+        value = machine.process.environ.get(variable, "")
+        if value.split():
+            name = value if os.path.exists(value) else value.split()[-1]
+            return os.path.join(name, "gcc") if os.path.isdir(name) else name, variable
+    return "cl" if machine.windows else "gcc", "PATH"
 
 
 def installed_compilers(machine: Machine) -> list[Compiler]:

@@ -23,25 +23,20 @@ _ALSO_RELEVANT = (
 )
 
 
+def _is_a_path(name: str) -> bool:
+    """Whether the variable says where CUDA or cuDNN is."""
+    return bool(TOOLKIT_VARIABLES.fullmatch(name) or _CUDNN_VARIABLES.fullmatch(name))
+
+
 def relevant(machine: Machine) -> list[tuple[str, str]]:
     """The variables that belong in a report. Of PATH, only the entries about CUDA."""
     environ = machine.process.environ
-    names = [
-        name
-        for name in sorted(environ)
-        if TOOLKIT_VARIABLES.fullmatch(name)
-        or _CUDNN_VARIABLES.fullmatch(name)
-        or name in _ALSO_RELEVANT.split()
-    ]
-    entries = [
-        e
-        for e in machine.process.folders("PATH")
-        if re.search("cuda|cudnn|nvidia|tensorrt", e, re.I)
-    ]
-    path = (
-        [("PATH (CUDA entries)", machine.process.separator.join(entries[:12]))] if entries else []
-    )
-    return [(name, environ[name][:1000]) for name in names] + path
+    names = [name for name in sorted(environ) if _is_a_path(name) or name in _ALSO_RELEVANT.split()]
+    found = [(name, environ[name][:1000]) for name in names]
+    about_cuda = re.compile("cuda|cudnn|nvidia|tensorrt", re.IGNORECASE).search
+    if entries := list(filter(about_cuda, machine.process.folders("PATH"))):
+        found.append(("PATH (CUDA entries)", machine.process.separator.join(entries[:12])))
+    return found
 
 
 def setting(
@@ -150,8 +145,7 @@ def findings(machine: Machine, reported: str = "") -> Iterator[Finding]:
     """Warnings about all the variables, except the one that is `reported` as a cause."""
     environ, bad = machine.process.environ, set()
     for name in sorted(environ):
-        ours = TOOLKIT_VARIABLES.fullmatch(name) or _CUDNN_VARIABLES.fullmatch(name)
-        if ours and (finding := check(machine, name, "warning")):
+        if _is_a_path(name) and (finding := check(machine, name, "warning")):
             bad.add(name)
             if name != reported:
                 yield aside(finding)

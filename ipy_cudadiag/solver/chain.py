@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 import re
 from typing import Iterable, Iterator, Sequence
 
@@ -46,26 +44,18 @@ class Chain:
         self.loads: list[Load] = []
 
         # Grave loads go first, so that a fault is charged to the load that it matters most to.
-        order = itertools.count()
-        pending: list[tuple[int, int, LoadRequest, Node | None]] = [
-            (SEVERITIES.index(request.policy.severity), next(order), request, None)
-            for request in requests
-        ]
-        heapq.heapify(pending)
+        pending: list[tuple[LoadRequest, Node | None]] = [(request, None) for request in requests]
         expanded: set[str] = set()
         while pending:
-            *_, request, origin = heapq.heappop(pending)
+            pending.sort(key=lambda each: SEVERITIES.index(each[0].policy.severity))
+            request, origin = pending.pop(0)
             load = self.loader.load(request, origin)
             self.loads.append(load)
             for node in load.nodes:
                 if node.match.binary and node.match.usable and node.match.path not in expanded:
                     expanded.add(node.match.path)
-                    for later in (
-                        *_loaded_with(machine, self.loader, node),
-                        *_later(machine, node),
-                    ):
-                        rank = SEVERITIES.index(later.policy.severity)
-                        heapq.heappush(pending, (rank, next(order), later, node))
+                    laters = (*_loaded_with(machine, self.loader, node), *_later(machine, node))
+                    pending += [(later, node) for later in laters]
         self.nodes = [node for load in self.loads for node in load.nodes]
 
 
@@ -90,11 +80,7 @@ def _later(machine: Machine, node: Node) -> Iterator[LoadRequest]:
     binary, request = node.match.binary, node.load.request
     assert binary
     # A load that comes after a real failure cannot have caused it, so it is at most a warning.
-    ceiling = (
-        milder(request.policy.severity, "warning")
-        if request.error.outcome
-        else request.policy.severity
-    )
+    ceiling = milder(request.policy.severity, "warning" if request.error.outcome else "error")
 
     def later(name: str, severity: Severity) -> LoadRequest:
         return LoadRequest(

@@ -35,12 +35,8 @@ def blockers(repair: Repair, load: Load) -> list[Node]:
         for node in load.nodes
         if not repair.is_cured(node) or (node.original and node.original.loaded)
         if not nvidia.is_driver(node.name)
-        if not node.sound or not _is_harmless(repair.flaws.get(node.actual.path))
+        if not node.sound or not (flaw := repair.flaws.get(node.actual.path)) or flaw.blocks
     ]
-
-
-def _is_harmless(flaw: flaws.Flaw | None) -> bool:
-    return flaw is not None and not flaw.blocks
 
 
 def _folders(repair: Repair, nodes: Iterable[Node]) -> list[Step]:

@@ -171,9 +171,7 @@ class Repair:
         eras = nvidia.built_for(node.name for node in self.plain.nodes)
         lacking = {node.name for node in self.plain.nodes if not node.match.usable}
         copies = [binary for name in lacking for binary, _ in self.machine.copies.of(name)]
-        return {era.partition(".")[0] for era in eras}, Counter(
-            os.path.dirname(c.path) for c in copies
-        )
+        return set(nvidia.majors(eras)), Counter(os.path.dirname(copy.path) for copy in copies)
 
     def _rank(self, node: Node, copy: Match, home: Match | None) -> tuple[object, ...]:
         """Lower is better; ties keep the order in which the copies were found."""

@@ -119,18 +119,9 @@ def _framework(build: Build, use: GpuUse) -> Item:
 
 def _driver(machine: Machine) -> Iterator[Item]:
     driver = machine.driver
-    detail = (
-        f"runs CUDA {dotted(driver.cuda)} and older"
-        if driver.cuda
-        else driver.trouble or "not working"
-    )
-    yield Item(
-        "driver",
-        "NVIDIA driver",
-        driver.version,
-        driver.path,
-        detail if driver.path else "not installed",
-    )
+    trouble = (driver.trouble or "not working") if driver.path else "not installed"
+    detail = f"runs CUDA {dotted(driver.cuda)} and older" if driver.cuda else trouble
+    yield Item("driver", "NVIDIA driver", driver.version, driver.path, detail)
     for gpu in driver.gpus:
         yield Item("gpu", gpu.name, detail=f"compute capability {dotted(gpu.capability)}")
     for maker in machine.graphics or ():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Sequence
 
 from ....advice import offers
 from ....knowledge.downloads import BUILD_TOOLS
@@ -34,18 +33,14 @@ def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
     return variables.setting(machine, f"Build with gcc {compiler.version}", steps, [compiler.path])
 
 
-def _install(machine: Machine, newest: int | None) -> tuple[Fix, ...]:
+def _install(machine: Machine, newest: int | None) -> list[Fix]:
     if machine.windows:
         toolset = f", with the toolset MSVC 14.{newest - 1900:02} or older" if newest else ""
         what = f'the Visual Studio Build Tools, "Desktop development with C++"{toolset}'
-        return (Fix(f"Install {what}: {BUILD_TOOLS}"),)
-    version = f" {newest} or older" if newest else ""
-    return (
-        *offers.fixes(
-            machine, "Install gcc", Install(conda=(f"gxx={newest}" if newest else "gxx",))
-        ),
-        Fix(f"Install gcc and g++{version} with the system's package manager."),
-    )
+        return [Fix(f"Install {what}: {BUILD_TOOLS}")]
+    version, package = (f" {newest} or older", f"gxx={newest}") if newest else ("", "gxx")
+    by_hand = Fix(f"Install gcc and g++{version} with the system's package manager.")
+    return [*offers.fixes(machine, "Install gcc", Install(conda=(package,))), by_hand]
 
 
 def _accepted(machine: Machine, oldest: int, newest: int) -> str:
@@ -55,11 +50,6 @@ def _accepted(machine: Machine, oldest: int, newest: int) -> str:
     return f"{start} to {newest / 100:.2f}"
 
 
-def _cures(machine: Machine, good: list[Compiler], span: tuple[int, int] | None) -> Sequence[Fix]:
-    fixes = [_use_compiler(machine, compiler) for compiler in good]
-    return fixes or _install(machine, span[1] if span else None)
-
-
 def finding(
     machine: Machine, chosen: Compiler | None, others: list[Compiler], toolkit: Toolkit | None
 ) -> Finding:
@@ -67,7 +57,8 @@ def finding(
     name = "cl.exe" if machine.windows else "gcc"
     span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
     good = [other for other in others if suits(machine, other, toolkit)][:3]
-    fixes = _cures(machine, good, span)
+    fixes = [_use_compiler(machine, other) for other in good]
+    fixes = fixes or _install(machine, span[1] if span else None)
     refused = chosen or (others[0] if others and not good else None)
     if refused and span and toolkit:
         age = "old" if refused.number < span[0] else "new"

@@ -75,15 +75,10 @@ def _tagged_modules(package: PackageLoads) -> list[str]:
 
 
 def _by_name(machine: Machine, path: str) -> str:
-    match = _TAGGED.search(path)
-    assert match
-    if system := _other_system(machine, match[2]):
-        return system
-    return (
-        f"Python 3.{match[1]}"
-        if int(match[1]) != machine.process.version[1]
-        else "another kind of Python"
-    )
+    minor, platform = _TAGGED.findall(path)[0]
+    is_ours = int(minor) == machine.process.version[1]
+    python = "another kind of Python" if is_ours else f"Python 3.{minor}"
+    return _other_system(machine, platform) or python
 
 
 def _by_wheel(machine: Machine, owner: Distribution | None) -> str:
@@ -93,14 +88,10 @@ def _by_wheel(machine: Machine, owner: Distribution | None) -> str:
     if systems and all(systems):
         return systems[0]
     minors = [int(found[1]) for _, abi, _ in tags if (found := re.match(r"cp3(\d+)", abi))]
-    has_modules = owner and any(
-        map(machine.packages.is_extension, machine.packages.record(owner).natives)
-    )
-    return (
-        f"Python 3.{minors[0]}"
-        if has_modules and minors and machine.process.version[1] not in minors
-        else ""
-    )
+    natives = machine.packages.record(owner).natives if owner else ()
+    is_other = minors and machine.process.version[1] not in minors
+    has_modules = any(map(machine.packages.is_extension, natives))
+    return f"Python 3.{minors[0]}" if is_other and has_modules else ""
 
 
 def _other_system(machine: Machine, platform: str) -> str:

@@ -61,10 +61,8 @@ def inspect(package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
 def reading(who: str, built: str, have: str) -> Reading:
     """`built` and `have` are versions of torch, if the text tells them."""
     module, who = who, extension.name if (extension := extensions.of(who)) else who
-    meaning = (
-        f"{who} was built for another torch than the "
-        f"{f'installed {have}' if have else 'one installed'}."
-    )
+    installed = f"installed {have}" if have else "one installed"
+    meaning = f"{who} was built for another torch than the {installed}."
     cure = (
         f"Install the build of {who} for exactly your torch and CUDA, or build it again from "
         "source with --no-build-isolation --no-cache-dir."
@@ -73,18 +71,9 @@ def reading(who: str, built: str, have: str) -> Reading:
         meaning = f"{who} was built for torch {built}, and you have {have or 'another'}."
         cure = f"Install the build of {who} for your torch, or go back to torch {built}."
     settle = f"check {who}" if re.fullmatch(r"[\w-]+", who) else "env"
-    clash = (
-        Layer("Framework", f"torch {have}".strip(), "is installed"),
-        Layer("Package", who, f"built for torch {built}" if built else "built for another torch"),
-    )
-    return Reading(
-        "package-mismatch",
-        meaning,
-        cure,
-        settle=settle,
-        command=ForTorch(module, built),
-        clash=clash,
-    )
+    clash = _clash(f"torch {have}".strip(), who, built)
+    goal = ForTorch(module, built)
+    return Reading("package-mismatch", meaning, cure, settle=settle, command=goal, clash=clash)
 
 
 def _finding(
@@ -102,8 +91,12 @@ def _finding(
     found = Finding(
         "package-mismatch", severity, summary, libraries=files, evidence=evidence, fixes=fixes
     )
-    built = f"built for torch {pin}" if pin else "built for another torch"
-    return clashing(found, Layer("Framework", torch, "is installed"), Layer("Package", who, built))
+    return clashing(found, *_clash(torch, who, pin))
+
+
+def _clash(torch: str, who: str, built_for: str) -> tuple[Layer, Layer]:
+    built = f"built for torch {built_for}" if built_for else "built for another torch"
+    return Layer("Framework", torch, "is installed"), Layer("Package", who, built)
 
 
 def cures(machine: Machine, who: str, pin: str = "") -> list[Fix]:
@@ -159,11 +152,11 @@ def behind(
 def _torch_beneath(machine: Machine, load: Load) -> Build | None:
     """The installed torch, if the load is that of a file which is built on it."""
     match = load.root.match
-    torch = machine.torch if match.binary and any(map(_uses_torch, load.nodes)) else None
+    torch = machine.torch if match.binary and any(map(uses_torch, load.nodes)) else None
     return None if torch and machine.disk.inside(match.path, torch.folder) else torch
 
 
-def _uses_torch(node: Node) -> bool:
+def uses_torch(node: Node) -> bool:
     return frameworks.is_torch_file(node.name) or any(
         map(frameworks.is_torch_symbol, node.undefined)
     )
@@ -190,10 +183,6 @@ def _what_torch_lacks(
 
 def _other_cuda(torch: Build, root: Node, absent_cuda: Sequence[Node]) -> Iterator[str]:
     eras = nvidia.built_for(node.name for node in root.needs)
-    if (
-        eras
-        and torch.cuda
-        and absent_cuda
-        and torch.cuda.partition(".")[0] not in nvidia.majors(eras)
-    ):
+    major = torch.cuda.partition(".")[0]
+    if eras and major and absent_cuda and major not in nvidia.majors(eras):
         yield f"It is for {nvidia.describe(eras)}, and this torch is for CUDA {torch.cuda}."

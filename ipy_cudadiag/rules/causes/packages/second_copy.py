@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from typing import Iterator, Sequence
 
-from ....knowledge import frameworks
 from ....loaders.walk import Node
 from ....machine import Machine
 from ....machine.metadata import satisfies
 from ....machine.package_loads import PackageLoads
 from ....model import Finding, Fix, Severity
 from ....solver.repair import Repair
+from .other_torch import uses_torch
 
 
 def inspect(package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
@@ -31,11 +31,7 @@ def behind(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding
     packages = repair.machine.packages
     refused = [each for node in nodes for each in repair.refused.get(node.name, {}).items()]
     names = [packages.package_of(path) for path, flaw in refused if flaw.kind == "hidden"]
-    for node in nodes:
-        if frameworks.is_torch_file(node.name) or any(
-            map(frameworks.is_torch_symbol, node.undefined)
-        ):
-            names.append("torch")
+    names += ["torch"] if any(map(uses_torch, nodes)) else []
     asker = nodes[0].load.root.match.path
     return next(
         (f for name in names for f in _findings(repair.machine, name, asker, severity)), None
