@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cached_property
 from typing import Hashable, Iterable, Iterator, Sequence
 
 from .. import binaries
@@ -69,10 +70,8 @@ class LinuxLoader(Loader):
     def places(self, load: Load, parent: Node | None) -> Sequence[Place]:
         asker = parent or load.origin
         if asker and asker.match.binary:
-            binary, inherited = (
-                asker.match.binary,
-                asker.inherited or self._rpath(asker.match.binary),
-            )
+            binary = asker.match.binary
+            inherited = asker.inherited or self._rpath(binary)
         else:
             paths = load.request.call.callers or (self.process.ctypes_module,)
             callers = [binaries.read(path, "linux") or self._program for path in paths]
@@ -82,7 +81,7 @@ class LinuxLoader(Loader):
             places: list[Place] = []
             if binary.runpath is None:
                 places += inherited + self._rpath(self._program)
-            places += self._startup_places()
+            places += self._startup_places
             rule = f"the RUNPATH of {basename(binary.path)}"
             places += self._expand(binary.runpath or (), binary, rule)
             defaults = () if binary.no_default_folders else self.process.default_folders
@@ -91,13 +90,10 @@ class LinuxLoader(Loader):
             self._places[key] = tuple(dict.fromkeys(places))
         return self._places[key]
 
+    @cached_property
     def _startup_places(self) -> Sequence[Place]:
-        if "startup" not in self._places:
-            entries = (
-                re.split("[:;]", self.process.startup_path) if self.process.startup_path else []
-            )
-            self._places["startup"] = self._expand(entries, self._program, "LD_LIBRARY_PATH")
-        return self._places["startup"]
+        entries = re.split("[:;]", self.process.startup_path) if self.process.startup_path else []
+        return self._expand(entries, self._program, "LD_LIBRARY_PATH")
 
     def search(self, node: Node) -> Match:
         return self.first(self._candidates(node))

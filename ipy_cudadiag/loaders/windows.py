@@ -124,9 +124,13 @@ class WindowsLoader(Loader):
         own = os.path.dirname(self.process.absolute(call.name))
         if parent and parent.match.binary and parent.match.binary.dependent_flags & _SEARCH_FLAGS:
             flags, own = parent.match.binary.dependent_flags, parent.match.folder
-        key = (flags, own if flags & (OWN_FOLDER | ALTERED) else "", call.added)
-        key_with_retry = (key, call.retries_with_path)
-        if key_with_retry not in self._places:
+        key = (
+            flags,
+            own if flags & (OWN_FOLDER | ALTERED) else "",
+            call.added,
+            call.retries_with_path,
+        )
+        if key not in self._places:
             places = list(self._order(flags, own, call.added or ()))
             if call.retries_with_path:
                 places += self._order(STANDARD, own, ())
@@ -135,8 +139,8 @@ class WindowsLoader(Loader):
                 if place.folder:
                     unique.setdefault(place.folder.lower().rstrip("\\/"), place)
             self.disk.prefetch(place.folder for place in unique.values())
-            self._places[key_with_retry] = tuple(unique.values())
-        return self._places[key_with_retry]
+            self._places[key] = tuple(unique.values())
+        return self._places[key]
 
     def _order(self, flags: int, own: str, added_then: tuple[str, ...]) -> Iterator[Place]:
         process = self.process

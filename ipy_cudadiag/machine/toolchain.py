@@ -65,8 +65,10 @@ def ask_nvcc(toolkit: Toolkit) -> tuple[Toolkit, str]:
     return toolkit, result.output.strip()[-300:] or f"it ended with exit code {result.status}"
 
 
-def supported_compilers(machine: Machine, toolkit: Toolkit) -> tuple[int, int] | None:
-    """The range of Compiler.number that the toolkit accepts."""
+def supported_compilers(machine: Machine, toolkit: Toolkit | None) -> tuple[int, int] | None:
+    """The range of Compiler.number that the toolkit accepts, if that is known."""
+    if not toolkit:
+        return None
     headers = machine.disk.glob_each(
         toolkit.root, "include/crt/host_config.h include/host_config.h"
     )
@@ -78,11 +80,8 @@ def supported_compilers(machine: Machine, toolkit: Toolkit) -> tuple[int, int] |
             return int(test[1]), int(test[3]) - bool(test[2])
     elif test := re.search(r"#\s*if\s+__GNUC__\s*>\s*(\d+)[^\n]*\s*#\s*error", text):
         return 0, int(test[1])
-    return (
-        support.compiler_range(numbers(toolkit.version), machine.windows)
-        if toolkit.version
-        else None
-    )
+    version = numbers(toolkit.version)
+    return support.compiler_range(version, machine.windows) if version else None
 
 
 def _describe(machine: Machine, path: str, found_by: str) -> Compiler:
@@ -123,7 +122,7 @@ def _named_compiler(machine: Machine) -> tuple[str, str]:
 
 
 def installed_compilers(machine: Machine) -> list[Compiler]:
-    """The others that a build could use, newest first."""
+    """The other compilers that a build could use, newest first."""
     installs = machine.installs
     if not machine.windows:
         paths = [

@@ -14,7 +14,7 @@ from ... import variables
 
 
 def suits(machine: Machine, compiler: Compiler | None, toolkit: Toolkit | None) -> bool:
-    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
+    span = toolchain.supported_compilers(machine, toolkit)
     return compiler is not None and (
         not span or not compiler.number or span[0] <= compiler.number <= span[1]
     )
@@ -33,7 +33,8 @@ def _use_compiler(machine: Machine, compiler: Compiler) -> Fix:
     return variables.setting(machine, f"Build with gcc {compiler.version}", steps, [compiler.path])
 
 
-def _install(machine: Machine, newest: int | None) -> list[Fix]:
+def _install(machine: Machine, span: tuple[int, int] | None) -> list[Fix]:
+    newest = span[1] if span else None
     if machine.windows:
         toolset = f", with the toolset MSVC 14.{newest - 1900:02} or older" if newest else ""
         what = f'the Visual Studio Build Tools, "Desktop development with C++"{toolset}'
@@ -53,12 +54,11 @@ def _accepted(machine: Machine, oldest: int, newest: int) -> str:
 def finding(
     machine: Machine, chosen: Compiler | None, others: list[Compiler], toolkit: Toolkit | None
 ) -> Finding:
-    """For a `chosen` compiler that does not suit."""
+    """The finding for a build whose `chosen` compiler is absent, or does not suit the toolkit."""
     name = "cl.exe" if machine.windows else "gcc"
-    span = toolchain.supported_compilers(machine, toolkit) if toolkit else None
+    span = toolchain.supported_compilers(machine, toolkit)
     good = [other for other in others if suits(machine, other, toolkit)][:3]
-    fixes = [_use_compiler(machine, other) for other in good]
-    fixes = fixes or _install(machine, span[1] if span else None)
+    fixes = [_use_compiler(machine, other) for other in good] or _install(machine, span)
     refused = chosen or (others[0] if others and not good else None)
     if refused and span and toolkit:
         age = "old" if refused.number < span[0] else "new"

@@ -34,17 +34,13 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     )
     newer = f" to one for CUDA {needs} or newer" if needs else ""
     update = f"Update the driver{newer}: {DOWNLOADS['driver']}"
-    package = clue.package or clue.blamed
     older = (
         f"Use a build for {f'CUDA {runs}' if runs else 'the CUDA that nvidia-smi shows'} or older."
     )
-    goal = "" if needs else GpuBuild(package, "driver")
-    clash = (
-        Layer("Driver", runs and f"for CUDA {runs}", "too old"),
-        Layer(
-            "Framework", package, f"built for CUDA {needs}" if needs else "built for a newer CUDA"
-        ),
-    )
+    goal = "" if needs else GpuBuild(clue.blamed, "driver")
+    built = f"built for CUDA {needs}" if needs else "built for a newer CUDA"
+    driver = Layer("Driver", runs and f"for CUDA {runs}", "too old")
+    clash = (driver, Layer("Framework", clue.blamed, built))
     reading = Reading("driver-too-old", meaning, evidence=doubt, settle="env", clash=clash)
     if goal and numbers(runs) >= (11,):  # that needs no administrator
         return reading._replace(cure=older, command=goal, also=(Cure(f"Or {continuing(update)}"),))

@@ -9,7 +9,8 @@ from ....advice import offers
 from ....disk import numbers
 from ....knowledge.goals import Torch
 from ....machine.package_loads import PackageLoads
-from ....model import Finding, Fix, Layer, Severity, clashing
+from ....model import Finding, Fix, Severity, clashing
+from . import other_torch
 
 
 def inspect(package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
@@ -31,11 +32,7 @@ def inspect(package: PackageLoads, needs_gpu: Severity) -> Iterator[Finding]:
             Fix(f"Or install a release of {package.top} that was made for torch {have}."),
         ],
     )
-    yield clashing(
-        found,
-        Layer("Framework", torch.title, "is installed"),
-        Layer("Package", who, f"built for torch {span}"),
-    )
+    yield clashing(found, *other_torch.layers(torch.title, who, span))
 
 
 def _parts_by_torch(package: PackageLoads) -> dict[str, list[str]]:

@@ -71,7 +71,7 @@ def reading(who: str, built: str, have: str) -> Reading:
         meaning = f"{who} was built for torch {built}, and you have {have or 'another'}."
         cure = f"Install the build of {who} for your torch, or go back to torch {built}."
     settle = f"check {who}" if re.fullmatch(r"[\w-]+", who) else "env"
-    clash = _clash(f"torch {have}".strip(), who, built)
+    clash = layers(f"torch {have}".strip(), who, built)
     goal = ForTorch(module, built)
     return Reading("package-mismatch", meaning, cure, settle=settle, command=goal, clash=clash)
 
@@ -91,10 +91,11 @@ def _finding(
     found = Finding(
         "package-mismatch", severity, summary, libraries=files, evidence=evidence, fixes=fixes
     )
-    return clashing(found, *_clash(torch, who, pin))
+    return clashing(found, *layers(torch, who, pin))
 
 
-def _clash(torch: str, who: str, built_for: str) -> tuple[Layer, Layer]:
+def layers(torch: str, who: str, built_for: str) -> tuple[Layer, Layer]:
+    """The two layers that clash: the installed torch, and the package `who`."""
     built = f"built for torch {built_for}" if built_for else "built for another torch"
     return Layer("Framework", torch, "is installed"), Layer("Package", who, built)
 
@@ -115,7 +116,7 @@ def cures(machine: Machine, who: str, pin: str = "") -> list[Fix]:
 def _pins(
     machine: Machine, distributions: Iterable[Distribution]
 ) -> Iterator[tuple[Distribution, str]]:
-    """Those that ask for exactly another torch, each with that version."""
+    """The distributions that ask for exactly another torch, each with that version."""
     for distribution in distributions:
         wanted = machine.packages.requirement(distribution, "torch")
         pin = re.fullmatch(r"==([\d.]+)(\+\w+)?", wanted.specifier if wanted else "")
