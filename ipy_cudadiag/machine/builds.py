@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .. import binaries
 from ..binaries import Binary, gpu_code
@@ -75,6 +75,12 @@ def in_names(*names: str) -> str:
     """The CUDA version in such as "name-cuda12x" or "2.1.0+cu118"."""
     found = re.search(r"[-_+]cu(?:da)?(\d+)", " ".join(names))
     return dotted(found[1]) if found else ""
+
+
+def without_nvidias(paths: Iterable[str], process: Process) -> list[Binary]:
+    """The libraries at these paths, but not the copies of NVIDIA's that a package bundles."""
+    own = (path for path in paths if not nvidia.identify(nvidia.unmangled(basename(path))))
+    return list(filter(None, (binaries.read(path, process.system) for path in own)))
 
 
 class Builds:
@@ -198,13 +204,8 @@ class Builds:
         ]
         if any("{cuda}" in entry.files for entry in build.framework.entries):
             paths = [path for path, _ in self.entries(build.framework, build.folder)]
-        own = [
-            p for p in dict.fromkeys(paths) if not nvidia.identify(nvidia.unmangled(basename(p)))
-        ]
-        files = (
-            binaries.read(path, self._process.system) for path in filter(packages.is_native, own)
-        )
-        return tuple(file for file in files if file and not file.defect)
+        files = without_nvidias(filter(packages.is_native, dict.fromkeys(paths)), self._process)
+        return tuple(file for file in files if not file.defect)
 
     def _from_files(self, build: Build, owners: Sequence[Distribution]) -> Build:
         """Fills in what the package does not state."""

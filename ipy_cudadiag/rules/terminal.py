@@ -10,7 +10,7 @@ from ..disk import read_text
 from ..knowledge import nvidia
 from ..loaders.process import WindowsProcess
 from ..machine import Machine
-from ..model import Aside, Finding, Fix, Step
+from ..model import Finding, Fix, Step
 from ..words import listed
 from . import variables
 
@@ -38,9 +38,7 @@ def _not_activated(machine: Machine) -> Finding | None:
     ):
         return None
     folders = disk.glob_each(process.prefix, "Library/bin Scripts" if machine.windows else "bin")
-    return Aside(
-        "bad-variable",
-        "warning",
+    return variables.odd_setting(
         "This kernel's conda environment was not activated, so it lacks settings that your "
         "terminal has.",
         evidence=[
@@ -57,9 +55,7 @@ def _other_pip(machine: Machine) -> Finding | None:
     process, pip = machine.process, machine.installs.program("pip")
     if not pip or _may_be_ours(machine, pip):
         return None
-    return Aside(
-        "bad-variable",
-        "warning",
+    return variables.odd_setting(
         "The pip on PATH belongs to another Python, so !pip install does not install into this "
         "kernel.",
         evidence=[f"It is {pip}; this kernel runs {process.python}."],
@@ -104,9 +100,7 @@ def _stale_path(machine: Machine) -> Finding | None:
         "Close and reopen the IDE or terminal that started Jupyter. Restarting only the kernel "
         "keeps the old PATH."
     )
-    return Aside(
-        "bad-variable",
-        "warning",
+    return variables.odd_setting(
         "PATH was changed in Windows after this program started.",
         evidence=[f"This kernel does not have {listed(new)}."],
         fixes=[restart, *_add(machine, "Add the CUDA folders now", cuda)],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import partial
 from typing import Iterator, Sequence
 
 from ..advice import code
@@ -21,6 +22,8 @@ _ALSO_RELEVANT = (
     "CUDA_VISIBLE_DEVICES LD_LIBRARY_PATH LD_PRELOAD CONDA_PREFIX NVTOOLSEXT_PATH USE_STATIC_CUDNN "
     "BNB_CUDA_VERSION CC CXX"
 )
+# A warning about a setting that would not, by itself, make the user's job fail.
+odd_setting = partial(Aside, "bad-variable", "warning")
 
 
 def _is_a_path(name: str) -> bool:
@@ -165,9 +168,7 @@ def _disagreement(machine: Machine, twins: Sequence[str], values: Sequence[str])
     ]
     if "CUDA_HOME" in twins and toolkits:
         fixes = [use_toolkit(machine, toolkit) for toolkit in toolkits]
-    return Aside(
-        "bad-variable",
-        "warning",
+    return odd_setting(
         f"{twins[0]} and {twins[1]} name different folders, so tools will disagree.",
         evidence=[f"{name} is {value}." for name, value in zip(twins, values)],
         fixes=fixes,

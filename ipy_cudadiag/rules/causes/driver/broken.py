@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ....evidence import Clue
 from ....knowledge.causes.driver import BY_STATUS
-from ....machine import Machine, driver
+from ....machine import Machine
 from ....model import Diagnosis, Finding, Fix, Severity, milder
 from ...engine.checks import Checks
 from ...engine.combine import as_cause
+from . import no_driver
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
@@ -20,14 +21,8 @@ def unanswered(machine: Machine, severity: Severity) -> Finding:
         "Run nvidia-smi in a terminal. If that fails too, restart the computer or reinstall the "
         "driver."
     )
-    return Finding(
-        "driver-missing",
-        milder(severity, "warning"),
-        f"The NVIDIA driver could not be asked: {machine.driver.trouble}.",
-        libraries=[driver.library_name(machine.process)],
-        evidence=[f"The file is {machine.driver.path}."],
-        fixes=[Fix(cure)],
-    )
+    summary = f"The NVIDIA driver could not be asked: {machine.driver.trouble}."
+    return no_driver.of_its_file(machine, milder(severity, "warning"), summary, Fix(cure))
 
 
 def finding(machine: Machine, severity: Severity) -> Finding:

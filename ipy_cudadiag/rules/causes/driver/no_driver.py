@@ -111,12 +111,14 @@ def how_to_get(machine: Machine) -> tuple[Fix, ...]:
 
 def stub(machine: Machine, severity: Severity) -> Finding:
     name = driver.library_name(machine.process)
+    summary = f"The {name} in use is only a stub for linking, not the NVIDIA driver."
     cure = Fix("Take its folder out of LD_LIBRARY_PATH or PATH, then restart Jupyter.")
+    return of_its_file(machine, severity, summary, cure, *how_to_get(machine))
+
+
+def of_its_file(machine: Machine, severity: Severity, summary: str, *fixes: Fix) -> Finding:
+    """The finding that the driver's library is there, and is of no use."""
+    name, where = driver.library_name(machine.process), f"The file is {machine.driver.path}."
     return Finding(
-        "driver-missing",
-        severity,
-        f"The {name} in use is only a stub for linking, not the NVIDIA driver.",
-        libraries=[name],
-        evidence=[f"The file is {machine.driver.path}."],
-        fixes=[cure, *how_to_get(machine)],
+        "driver-missing", severity, summary, libraries=[name], evidence=[where], fixes=fixes
     )

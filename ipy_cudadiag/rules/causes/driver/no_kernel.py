@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .... import binaries
-from ....disk import basename
 from ....evidence import Clue, Evidence
-from ....knowledge import extensions, gpus, nvidia, support
+from ....knowledge import extensions, gpus, support
 from ....knowledge.cause import Reading
 from ....knowledge.goals import GpuBuild
 from ....machine import Machine
+from ....machine.builds import without_nvidias
 from ....model import Diagnosis, Finding
 from ....words import dotted
 from ...engine.checks import Checks
@@ -58,6 +57,4 @@ def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:
 def _among_loaded(machine: Machine) -> Iterator[Finding]:
     """Libraries that belong to no installed package, such as an extension built on the spot."""
     paths = [p for p in machine.process.loaded if not machine.packages.package_of(p)]
-    own = [p for p in paths if not nvidia.identify(nvidia.unmangled(basename(p)))]
-    files = filter(None, (binaries.read(path, machine.process.system) for path in own))
-    yield from in_files(machine, list(files), "error")
+    yield from in_files(machine, without_nvidias(paths, machine.process), "error")
