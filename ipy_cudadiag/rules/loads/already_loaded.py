@@ -14,77 +14,46 @@ from . import copies, cures, too_old
 
 
 def finding(repair: Repair, node: Node, severity: Severity, retry: Retry) -> Finding:
+    copy = f"a copy of {node.name} that does not suit"
     if any(step.loads and step.value == node.actual.path for step in repair.process.fixed):
-        return _by_our_fix(repair, node, severity)
-    bringer = origins.bringer(repair.machine, node.actual.path)
-    if retry.in_a_child:
-        return _in_a_child(repair, node, severity, retry, bringer)
-    who = "Earlier code" if bringer is None else bringer or "The kernel itself"
-    by_a_cell = bringer != ""
-    fixes = _other_order(repair, node, retry, bringer) if by_a_cell else []
-    if node.original is not None:
-        if by_a_cell:
-            first = cures.of_steps(repair, plan.preloads(repair, repair.replaced), NO_RETRY)
-            summary = "Restart the kernel, and run this first"
-            fixes.append(
-                replace(first, summary=summary, does=first.summary, live=False, restart=True)
-            )
-        if setting := cures.at_start(repair, [node]):
-            fixes += [
-                Fix(
-                    "Add this to the kernel's kernel.json, then restart the kernel",
-                    setting.kernelspec,
-                ),
-                Fix("Or run this in the terminal before you start Jupyter", setting.export),
-            ]
-    if node.original is None or not fixes:
-        fixes += too_old.upgrades(repair, node)
+        summary = f"An earlier fix by cudadiag loaded {copy} this load."
+        cure = "If that fix is remembered, drop it with %cudadiag forget. Then restart the kernel."
+        fixes = [Fix(cure)]
+    else:
+        bringer = origins.bringer(repair.machine, node.actual.path)
+        fixes = _fixes(repair, node, retry, bringer)
+        if retry.in_a_child:
+            who = "earlier code" if bringer is None else bringer or "Python itself"
+            summary = f"In that program, {who} had already loaded {copy}."
+        else:
+            who = "Earlier code" if bringer is None else bringer or "The kernel itself"
+            summary = f"{who} has already loaded {copy}, and only a restart unloads it."
+    why = copies.comparison(repair, node)
     return Finding(
-        "already-loaded",
-        severity,
-        f"{who} has already loaded a copy of {node.name} that does not suit, and only a restart "
-        "unloads it.",
-        libraries=[node.name],
-        evidence=copies.comparison(repair, node),
-        fixes=fixes,
+        "already-loaded", severity, summary, libraries=[node.name], evidence=why, fixes=fixes
     )
 
 
-def _in_a_child(
-    repair: Repair, node: Node, severity: Severity, retry: Retry, bringer: str | None
-) -> Finding:
-    """Nothing that the kernel has loaded matters, so neither does a restart."""
+def _fixes(repair: Repair, node: Node, retry: Retry, bringer: str | None) -> list[Fix]:
+    """For a child, nothing that the kernel has loaded matters, so neither does a restart."""
     fixes = _other_order(repair, node, retry, bringer) if bringer != "" else []
-    if node.original is not None and bringer != "":
+    if node.original is None:
+        return fixes + too_old.upgrades(repair, node)
+    if bringer != "":
         first = cures.of_steps(repair, plan.preloads(repair, repair.replaced), NO_RETRY)
-        summary = f"{'Or put' if fixes else 'Put'} this at the top of the program"
+        summary = "Restart the kernel, and run this first"
+        if retry.in_a_child:
+            summary = f"{'Or put' if fixes else 'Put'} this at the top of the program"
         fixes.append(replace(first, summary=summary, does=first.summary, live=False, restart=True))
-    if node.original is not None and (setting := cures.at_start(repair, [node])):
+    setting = cures.at_start(repair, [node])
+    if setting and retry.in_a_child:
         summary = f"{'Or start' if fixes else 'Start'} the program with this before its command"
         fixes.append(Fix(summary, setting.export.partition(" ")[2]))
-    if node.original is None or not fixes:
-        fixes += too_old.upgrades(repair, node)
-    who = "earlier code" if bringer is None else bringer or "Python itself"
-    return Finding(
-        "already-loaded",
-        severity,
-        f"In that program, {who} had already loaded a copy of {node.name} that does not suit.",
-        libraries=[node.name],
-        evidence=copies.comparison(repair, node),
-        fixes=fixes,
-    )
-
-
-def _by_our_fix(repair: Repair, node: Node, severity: Severity) -> Finding:
-    cure = "If that fix is remembered, drop it with %cudadiag forget. Then restart the kernel."
-    return Finding(
-        "already-loaded",
-        severity,
-        f"An earlier fix by cudadiag loaded a copy of {node.name} that does not suit this load.",
-        libraries=[node.name],
-        evidence=copies.comparison(repair, node),
-        fixes=[Fix(cure)],
-    )
+    elif setting:
+        summary = "Add this to the kernel's kernel.json, then restart the kernel"
+        fixes.append(Fix(summary, setting.kernelspec))
+        fixes.append(Fix("Or run this in the terminal before you start Jupyter", setting.export))
+    return fixes or too_old.upgrades(repair, node)
 
 
 def _other_order(repair: Repair, node: Node, retry: Retry, bringer: str | None) -> list[Fix]:
