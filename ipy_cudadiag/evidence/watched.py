@@ -21,7 +21,9 @@ def failed_loads(events: Iterable[tuple[str, Any]], sys_path: Sequence[str]) -> 
             request = exceptions.request_for(value)
             if os.name == "nt":
                 request = request._replace(call=request.call._replace(added=value["added"]))
-            failed[request._replace(policy=Policy(swallowed=True, final=value["in_import"]))] = None
+            final, caller = value["in_import"], value.get("caller", "")
+            policy = Policy(swallowed=True, final=final, caller=caller)
+            failed[request._replace(policy=policy)] = None
         elif kind == "loaded":
             failed = {r: None for r in failed if not are_variants((r.name, value[0]), sys_path)}
     return list(failed)[-limits.CLUES :]
@@ -29,10 +31,13 @@ def failed_loads(events: Iterable[tuple[str, Any]], sys_path: Sequence[str]) -> 
 
 def are_variants(names: Sequence[str], sys_path: Sequence[str]) -> bool:
     """Whether a package would try these in turn: x64_12.dll and x64_11.dll, or x7.so and x6.so."""
-    stems = {re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower()) for name in names}
-    alike = len(stems) == 1 or len({re.sub(r"\d+", "0", name) for name in names}) == 1
-    alike = alike or runtimes.are_interchangeable(names)
+    stems, shapes = set(map(_stem, names)), {re.sub(r"\d+", "0", name) for name in names}
+    alike = len(stems) == 1 or len(shapes) == 1 or runtimes.are_interchangeable(names)
     return alike and len({_package_of(name, sys_path) for name in names} - {"", "nvidia"}) < 2
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"^lib|(64)?[_.-]\d.*|\..*", "", basename(name).lower())
 
 
 def _package_of(path: str, sys_path: Sequence[str]) -> str:
@@ -42,8 +47,25 @@ def _package_of(path: str, sys_path: Sequence[str]) -> str:
     return top if site and os.path.isfile(os.path.join(site, top, "__init__.py")) else ""
 
 
+def with_its_cause(raised: Evidence, tried: Sequence[LoadRequest]) -> Evidence:
+    """A package may swallow a failed load, and fail later because it lacks that library.
+
+    Its error then names the library, or its import trips over what it has in the library's place.
+    """
+    if any([raised.loads, raised.clues, raised.mentions_the_gpu]):
+        return raised
+    error = raised.error.lower()
+    trips = raised.importing and re.search("'nonetype'|^nameerror|librar", error)
+    own = [request for request in tried if request.policy.caller in raised.raisers]
+    named = [r for r in own if len(_stem(r.name)) > 3 and _stem(r.name) in error]
+    last = [r for r in own if trips and are_variants((r.name, own[-1].name), ())]
+    blamed = (r._replace(policy=r.policy._replace(swallowed=False)) for r in named or last)
+    return raised._replace(loads=tuple(FailedLoad(r.made_by(r.policy.caller)) for r in blamed))
+
+
 def combined(raised: Evidence, tried: Sequence[LoadRequest], printed: Evidence) -> Evidence:
     """`tried` holds every failed load, also the one that `raised` may stand for."""
+    raised = with_its_cause(raised, tried)
     loads = [_with_folders_of_then(load, tried) for load in raised.loads]
     # Beside the failure that stopped the code, the others matter less.
     stopped = raised.loads or raised.clues

@@ -21,6 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
 
+_GO_BETWEENS = ("ipy_cudadiag", "ctypes", "importlib")
 _SHARED, _ONLY_IF_LOADED = getattr(os, "RTLD_GLOBAL", 0), getattr(os, "RTLD_NOLOAD", 0)
 
 
@@ -99,6 +100,8 @@ class LoadWatcher(ExitStack):
             if call:
                 inner = (frame for frame in _stack() if frame not in self._outer_imports)
                 call["in_import"] = any(map(errors.module_being_imported, inner))
+                names = (str(f.f_globals.get("__name__")).partition(".")[0] for f in _stack())
+                call["caller"] = next((name for name in names if name not in _GO_BETWEENS), "")
                 call["added"] = system.added_folders()  # a `with` block may soon close one
             self._listener("failed", call)
 

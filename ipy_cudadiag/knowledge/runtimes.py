@@ -122,6 +122,7 @@ RUNTIMES = (
             (r"libGL\.so\.1", "OpenGL, which servers and containers often lack", "libgl1"),
             (r"libg(lib|thread)-2\.0\.so\.0", "part of GLib", "libglib2.0-0"),
             (r"libEGL\.so(\.1)?", "EGL, which draws without a screen", "libegl1"),
+            (r"libOSMesa\.so(\.\d+)?", "OSMesa, which draws without a GPU", "libosmesa6"),
             (r"libgomp\.so\.1", "GCC's OpenMP runtime", "libgomp1"),
             (r"libz\.so\.1", "zlib, a compression library", "zlib1g"),
         )

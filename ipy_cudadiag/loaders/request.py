@@ -59,6 +59,7 @@ class Policy(NamedTuple):
     final: bool = False  # the caller will not try again in this process
     package: str = ""  # that makes it, if the file's path does not tell
     optional: bool = False  # that package may do without it
+    caller: str = ""  # the package whose Python code asked for it, if that was watched
 
 
 class LoadRequest(NamedTuple):

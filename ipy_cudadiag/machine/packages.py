@@ -101,6 +101,14 @@ class Packages:
             if needed.applies({**plain, "extra": extra}) and not (extra and needed.applies(plain))
         ]
 
+    def with_requirements(self, package: str) -> list[Distribution]:
+        """The distributions of a top-level package, and then all the installed ones they need."""
+        found = self.providers(self.locate(package) or "")
+        for owner in found:
+            required = dict.fromkeys(self.get(needed.name) for needed in self.requires(owner))
+            found += [other for other in required if other and other not in found]
+        return found
+
     def requirement(self, distribution: Distribution, name: str) -> Requirement | None:
         if not distribution.metadata.may_require(re.escape(name.partition("-")[0])):
             return None

@@ -12,7 +12,6 @@ from ..advice import mirror, offers, origin
 from ..evidence import Evidence
 from ..knowledge.torch_builds import ON_ITS_INDEX
 from ..machine import Machine, driver, record
-from ..machine.packages import Distribution
 from ..machine.record import State
 from ..masking import masked
 from ..model import Diagnosis, Finding, Fix, Install
@@ -40,20 +39,9 @@ def differences(machine: Machine, then: State, first: frozenset[str] = frozenset
     """Those of the packages in `first` come first."""
     now = state(machine)
     packages = sorted(_changed(then.packages, now.packages), key=lambda name: name not in first)
-    return [
-        *(
-            _words(n, then.packages, now.packages) + _when(machine.packages.get(n))
-            for n in packages
-        ),
-        *(
-            [_words("the driver", {"the driver": then.driver}, {"the driver": now.driver})]
-            * (then.driver != now.driver)
-        ),
-        *(
-            _words(name, then.variables, now.variables)
-            for name in _changed(then.variables, now.variables)
-        ),
-    ]
+    lines = [_words(n, then.packages, now.packages) + _when(machine, n) for n in packages]
+    old, new = ({"the driver": own.driver, **own.variables} for own in (then, now))
+    return lines + [_words(name, old, new) for name in _changed(old, new)]
 
 
 def _changed(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
@@ -67,9 +55,9 @@ def _words(name: str, then: Mapping[str, str], now: Mapping[str, str]) -> str:
     return f"{name} {old} was removed" if old else f"{name} {new} was added"
 
 
-def _when(distribution: Distribution | None) -> str:
+def _when(machine: Machine, name: str) -> str:
     with suppress(OSError):
-        if distribution:
+        if distribution := machine.packages.get(name):
             day = datetime.date.fromtimestamp(os.stat(distribution.info).st_mtime)
             age = (datetime.date.today() - day).days
             return " today" if not age else f" on {_DAYS[day.weekday()] if 0 < age < 7 else day}"
@@ -80,8 +68,10 @@ def added_to(machine: Machine, found: Diagnosis, evidence: Evidence) -> Diagnosi
     """For a failure of this kernel's own import."""
     states = record.read(machine.process.prefix) or {}
     package = next((name for name in evidence.importing if name in states), "")
-    needs = _needs(machine, package) if package else frozenset()
-    changes = differences(machine, states[package], needs) if package else []
+    if not package:
+        return found
+    needs = frozenset(own.name for own in machine.packages.with_requirements(package))
+    changes = differences(machine, states[package], needs)
     if not changes or (found.ok and found.checks):
         return found
     said = f"Since {package} last imported well, {listed(changes, 4)}."
@@ -89,32 +79,13 @@ def added_to(machine: Machine, found: Diagnosis, evidence: Evidence) -> Diagnosi
     if found.ok:
         cure = Fix("For all that has changed, run", "%cudadiag changes")
         summary = f"{package} no longer imports. {said}"
-        return found._replace(
-            findings=(
-                Finding("unexplained", "error", summary, fixes=[*back, cure]),
-                *found.findings,
-            )
-        )
+        own = Finding("unexplained", "error", summary, fixes=[*back, cure])
+        return found._replace(findings=(own, *found.findings))
     first, *others = with_evidence(found, said).findings
     is_exact = first.fixes and first.fixes[0].code
     return found._replace(
         findings=(first if is_exact else replace(first, fixes=(*back, *first.fixes)), *others)
     )
-
-
-def _needs(machine: Machine, package: str) -> frozenset[str]:
-    """Its distributions, and all that they require."""
-    packages = machine.packages
-    names = [owner.name for owner in packages.providers(packages.locate(package) or "")]
-    for name in names:
-        if own := packages.get(name):
-            required = (
-                n.name
-                for n in own.metadata.requires
-                if n.applies({**machine.process.markers, "extra": ""})
-            )
-            names += [needed for needed in dict.fromkeys(required) if needed not in names]
-    return frozenset(names)
 
 
 def _way_back(machine: Machine, then: State, needs: frozenset[str]) -> Iterator[Fix]:

@@ -14,6 +14,7 @@ from ..knowledge import frameworks, nvidia, run_time_loads, runtimes
 from ..loaders.request import LoadRequest
 from ..machine import Machine
 from ..machine.package_loads import PackageLoads
+from ..machine.packages import NATIVE
 from .repair import repairs
 
 
@@ -84,27 +85,31 @@ def nearest_to_loading(
     is_a_log = evidence.pasted or "subprocess" in evidence.raisers
 
     def are_alternatives(a: FailedLoad, b: FailedLoad) -> bool:
-        names = (requests[a].name, requests[b].name)
+        names = [requests[a].name, requests[b].name]
+        if not NATIVE.search(names[0]) and distance(a) == 5:  # it may stand for any library
+            del names[0]
         if is_a_log or a.printed or b.printed or a.request.policy != b.request.policy:
             return runtimes.are_interchangeable(names)
         return watched.are_variants(names, machine.process.sys_path)
 
     @lru_cache(maxsize=None)
     def distance(load: FailedLoad) -> int:
-        """0 if it loads, 1 if a fix is enough, 2 if faulty, 3 if absent, 4 for a linker script."""
+        """0 if it loads, 1 if a fix is enough, 2 if faulty, 3 if absent, 4 for a linker script.
+
+        5 for an absent path that is not named as a library is, such as a folder's.
+        """
         repair = next(repairs(machine, machine.process, [requests[load]]))
-        found = repair.chain.loads[0].root.match
-        if not found.binary or found.defect == LINKER_SCRIPT:
-            return 4 if found.binary else 3
+        found, name = repair.chain.loads[0].root.match, requests[load].name
+        if not found.binary:
+            return 3 if NATIVE.search(name) or basename(name) == name else 5
+        if found.defect == LINKER_SCRIPT:
+            return 4
         return 2 if repair.uncured else int(bool(repair.replaced))
 
-    return {
-        a: request
-        for a, request in requests.items()
-        if not any(
-            b != a and are_alternatives(a, b) and distance(b) < distance(a) for b in requests
-        )
-    }
+    def is_beaten(a: FailedLoad) -> bool:
+        return any(distance(b) < distance(a) for b in requests if b != a and are_alternatives(a, b))
+
+    return {load: request for load, request in requests.items() if not is_beaten(load)}
 
 
 def with_siblings(machine: Machine, failed: list[LoadRequest]) -> list[LoadRequest]:

@@ -14,6 +14,7 @@ import os
 import signal
 import sys
 import zlib
+from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -45,6 +46,7 @@ class KernelNotes(Notes):
         super().__init__(os.path.join(self._folder, name))
         self._is_ending = self._in_a_cell = False
         self._cells = 0
+        self.loads: deque[tuple[str, Any]] = deque(maxlen=2000)  # from the first that failed
         self._paths: object = None
         library = ctypes.PyDLL("ucrtbase" if sys.platform == "win32" else None)
         self._c_write = library["_write" if sys.platform == "win32" else "write"]
@@ -74,6 +76,11 @@ class KernelNotes(Notes):
         if inside_a_cell():
             self._before()
         return self
+
+    def _heard(self, kind: str, value: object) -> None:
+        super()._heard(kind, value)
+        if (kind == "failed" and value) or (kind == "loaded" and self.loads):
+            self.loads.append((kind, value))
 
     def _note_signals(self) -> None:
         """A restart interrupts first. Python writes the byte at once, even in native code."""

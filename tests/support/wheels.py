@@ -44,6 +44,7 @@ BIG = {
         "torch240": ("3.12", ["torch==2.4.0", "numpy<2"]),
         "science": ("3.12", [*SCIENCE, "torch==2.4.1"]),
         "sageattention": (None, ["--no-deps", "sageattention==1.0.6"]),
+        "mpi4py": ("3.8", ["mpi4py==4.0.3"]),
         "dgl221": ("3.12", ["--no-deps", "dgl==2.2.1", "torchdata==0.7.1", *DGL_NEEDS]),
     },
     "linux": {
@@ -59,6 +60,8 @@ BIG = {
         "other-python": (None, [*ONLY_FOR, "--python-version=3.13", "pillow==11.0.0"]),
         "other-system": (HOST, [*ONLY_FOR, "--platform=win_amd64", "pillow==11.0.0"]),
         "mmcv-lite": (HOST, ["mmcv-lite==2.2.0", "mmengine==0.10.7"]),
+        "mujoco": (HOST, ["mujoco==3.2.3", "pyopengl==4.0.0"]),
+        "pyopengl3": (None, ["pyopengl==3.1.10"]),
         "kaolin": (None, ["--no-deps", "kaolin==0.1"]),
         "cpu-builds": (
             HOST,

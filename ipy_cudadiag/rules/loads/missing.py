@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ...advice import code
+from ...evidence.watched import are_variants
 from ...knowledge import nvidia, runtimes
 from ...loaders.walk import Node
 from ...machine import Machine
@@ -12,8 +13,8 @@ from ...machine.packages import NATIVE
 from ...model import Finding, Fix, Severity
 from ...solver.repair import Repair
 from ...words import listed
-from . import copies, from_text, supply
-from .subject import asker_path, names, sentence
+from . import copies, from_text, required, supply
+from .subject import asker_path, asking_package, names, sentence, who_asks
 
 
 def findings(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Iterator[Finding]:
@@ -43,7 +44,8 @@ def _is_a_guess(machine: Machine, node: Node) -> bool:
     """Whether the path is only a place where a runtime would be, if it were installed."""
     path, runtime = node.load.request.name, runtimes.identify(node.name)
     is_outside = not machine.packages.package_of(path)
-    return bool(runtime and runtime.pip and is_outside and not machine.copies.all_of(node.name))
+    comes_apart = (runtime and runtime.pip) or runtimes.are_interchangeable([node.name])
+    return bool(comes_apart and is_outside and not machine.copies.all_of(node.name))
 
 
 def _runtime(machine: Machine, node: Node) -> runtimes.Runtime | None:
@@ -76,26 +78,27 @@ def _no_such_file(repair: Repair, nodes: Sequence[Node], severity: Severity) -> 
 
 
 def _not_installed(repair: Repair, nodes: Sequence[Node], severity: Severity) -> Finding:
-    machine, path = repair.machine, asker_path(nodes)
+    machine, path, first = repair.machine, asker_path(nodes), nodes[0].name
     refusals = [line for name in names(nodes) for line in copies.refusals(repair, name)][:4]
     state = "not on this machine in a usable form" if refusals else "not installed"
     summary = sentence(repair, nodes, state)
     evidence = [*_askers(nodes), *refusals]
+    runtime, is_nvidias = _runtime(machine, nodes[0]), nvidia.identify(first)
+    if all([names(nodes)[1:], are_variants(names(nodes), ()), not path, not is_nvidias]):
+        what = runtime.title if runtime and runtime.title != "it" else first
+        who = who_asks(repair, nodes) or "The code"
+        summary = f"{who} looked for {what} under several names, and found none."
     if numbered := _only_with_a_number(machine, nodes):
         name, other = numbered
         evidence.insert(0, f"{other} is installed; only a full toolkit has the name {name}.")
         fixes = [Fix(f"Load it by the name {other}, or install the CUDA Toolkit.")]
-    elif nvidia.identify(nodes[0].name):
+    elif is_nvidias:
         fixes = supply.fixes(repair, nodes)
-    elif runtime := _runtime(machine, nodes[0]):
+    elif runtime:
         evidence.insert(0, f"{'It is' if len(nodes) == 1 else 'Each is'} {runtime.what}.")
         fixes = supply.of_runtime(machine, runtime, path)
-        if (
-            len({_runtime(machine, node) for node in nodes}) > 1
-            and runtime.title != "it"
-            and not path
-        ):
-            summary = f"The code looked for {runtime.title} under several names, and found none."
+    elif told := next(required.for_library(machine, asking_package(repair, nodes), first), None):
+        evidence, fixes = [told[0], *evidence], told[1]
     else:
         evidence.append("The usual folders and every installed package were searched.")
         cure = "Install the package or program that provides it; see the documentation of the "

@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ....advice import offers
 from ....disk import basename, read_text
 from ....knowledge import frameworks
 from ....loaders.request import LoadRequest
 from ....machine import Machine, sources
-from ....machine.metadata import Requirement, satisfies
+from ....machine.metadata import Requirement
 from ....machine.package_loads import PackageLoads
 from ....machine.packages import Distribution
-from ....model import Aside, Check, Finding, Install, unchecked
-from ...loads import analysis
+from ....model import Aside, Check, Finding, unchecked
+from ...loads import analysis, required
 
 
 def findings(package: PackageLoads) -> Iterator[Finding]:
@@ -22,7 +21,7 @@ def findings(package: PackageLoads) -> Iterator[Finding]:
     for owner in package.providers:
         for needed in package.machine.packages.requires(owner):
             if not needed.name.startswith("nvidia-"):
-                yield from filter(None, [_finding(package, owner, needed)])
+                yield from _findings(package, owner, needed)
 
 
 def gaps(package: PackageLoads) -> Iterator[Check]:
@@ -55,36 +54,14 @@ def _is_absent(machine: Machine, module: str) -> bool:
     return bool(start and not re.search(r"__path__|sys\.m", read_text(start)))
 
 
-def _finding(package: PackageLoads, owner: Distribution, needed: Requirement) -> Finding | None:
+def _findings(package: PackageLoads, owner: Distribution, needed: Requirement) -> Iterator[Finding]:
     machine, module = package.machine, needed.name.replace("-", "_")
     have, is_imported = machine.packages.get(needed.name), module in package.imports
-    if have and _suits(owner, needed, have):
-        return None
-    if not have and (not is_imported or machine.packages.locate(module)):
-        return None  # it may be there under another name, or never be used
+    if not ((have or is_imported) and required.is_unmet(machine, owner, needed)):
+        return  # one that is not imported may never be used
     matters = is_imported or (have and machine.packages.record(have).natives)
     may_fail = matters and package.top not in machine.process.modules
-    wanted = needed.name + needed.specifier
-    return (Finding if may_fail else Aside)(
-        "package-mismatch" if have else "missing",
-        "warning",
-        f"{owner.title} requires {wanted}, "
-        + (f"but {have.title} is installed." if have else "which is not installed.")
-        + (" Its import may fail." if may_fail else ""),
-        fixes=offers.fixes(machine, f"Install {wanted}", _install(wanted, have or owner)),
-    )
-
-
-def _install(wanted: str, like: Distribution) -> Install:
-    if like.installer == "conda":
-        return Install(conda=(wanted,), then="restart")
-    return Install((wanted,), then="restart")
-
-
-def _suits(owner: Distribution, needed: Requirement, have: Distribution) -> bool:
-    """conda has its own list of what fits, and some of its packages call themselves 0.0.0."""
-    return (
-        satisfies(have.version, needed.specifier)
-        or have.version == "0.0.0"
-        or owner.installer == have.installer == "conda"
-    )
+    said, fixes = required.advice(machine, owner, needed)
+    summary = f"{said} Its import may fail." if may_fail else said
+    kind = Finding if may_fail else Aside
+    yield kind("package-mismatch" if have else "missing", "warning", summary, fixes=fixes)
