@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -350,7 +351,7 @@ def test_the_record(world, start_kernel):
         return kernel.run("%cudadiag changes").printed
 
     world.torch(cuda=None)
-    assert "No GPU package" in import_well("%config CudaDiag.record_imports = False")
+    assert "No package" in import_well("%config CudaDiag.record_imports = False")
     assert import_well() == "Since torch last imported well, nothing has changed.\n"
     (file,) = records(world)
     written = file.stat().st_mtime_ns
@@ -378,8 +379,8 @@ def install_arrays(world, version, states_it=True):
     ("change", "said"),
     [
         ("upgraded", "arrays 1.26.4 became 2.0.0"),
-        ("upgraded, and states no version", "No GPU package"),
-        ("uninstalled", "No GPU package"),
+        ("upgraded, and states no version", "No package"),
+        ("uninstalled", "No package"),
     ],
 )
 def test_the_record_holds_only_versions_that_were_loaded(world, start_kernel, change, said):
@@ -452,3 +453,137 @@ def test_a_real_upgrade_is_named_and_taken_back(world):
         kernel.click("Install…")
         kernel.click("Install now")
     assert environment.works("import templates")
+
+
+RUN_NUMBER = f"import os\n{COUNTS_ITS_RUNS}\nrun = os.path.getsize('runs')\n"
+
+
+@pytest.mark.parametrize(
+    ("fails", "statement"),
+    [
+        ("run == 1", "import victim"),
+        ("run <= 2", "import victim"),
+        ("run % 2", "import victim"),
+        ("run % 2 == 0", "import victim"),
+        ("run % 3", "import victim"),
+        ("run == 2", "import bystander; import victim"),
+        ("run % 2 == 0", "import bystander; import victim"),
+    ],
+)
+def test_a_failure_that_comes_and_goes_is_blamed_on_nothing(world, fails, statement):
+    world.package("bystander")
+    world.package("victim", f"{RUN_NUMBER}if {fails}: {ODD}")
+    found = tried(world, statement, CUDA_A="1", CUDA_B="1", CUDA_C="1")
+    assert found["code"] == "not-recognised" and "fails only at times" in found["summary"]
+
+
+def test_losing_the_driver_is_no_cure(world):
+    world.with_driver()
+    name = "nvcuda.dll" if native.WINDOWS else "libcuda.so.1"
+    source = (
+        f"import ctypes\ntry: ctypes.CDLL({name!r}, winmode=0)\nexcept OSError: pass\nelse: {ODD}"
+    )
+    world.package("victim", source)
+    assert "no single change helps" in tried(world)["summary"]
+
+
+def test_losing_the_package_is_no_cure(world):
+    world.package("victim", ODD)
+    (world.root / "victim").mkdir()  # without PYTHONPATH, this imports as an empty package
+    assert "no single change helps" in tried(world)["summary"]
+
+
+@pytest.mark.parametrize("gpu", ["12.1", None])
+def test_losing_the_gpu_build_is_no_cure(world, gpu):
+    world.torch(cuda=gpu)
+    world.site = world.root / "home" / "lib" / "site-packages"
+    world.paths.insert(0, world.site)
+    native.write(world.torch(cuda="12.1") / "__init__.py", ODD)
+    found = tried(world, "import torch", PYTHONUSERBASE=world.root / "home")
+    assert ("works without your own packages" in found["summary"]) == bool(gpu)
+
+
+@pytest.mark.parametrize(
+    ("name", "at_start"), [("ODD_MODE", {}), ("CUDA_ODD", {}), ("ODD_MODE", {"ODD_MODE": "good"})]
+)
+def test_a_variable_that_the_kernel_has_set(world, start_kernel, name, at_start):
+    good = at_start.get(name)
+    world.package("victim", f"import os\nif os.environ.get({name!r}) != {good!r}: {ODD}")
+    kernel = start_kernel(**at_start)
+    kernel.run(f"import os\nos.environ[{name!r}] = 'hunter2'\nos.environ['HARMLESS'] = '1'")
+    kernel.run(START)
+    kernel.run("import victim")
+    shown = kernel.run("%cudadiag try").shown
+    assert f"Remove the line that sets {name}," in shown
+    assert "terminal" not in shown and "cmd" not in shown and "hunter2" not in shown
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("variable", ["LD_LIBRARY_PATH", "LD_PRELOAD"])
+def test_a_trial_starts_with_the_loaders_variables_of_the_kernels_start(
+    world, start_kernel, variable
+):
+    library = native.library(world.root / "late" / world.name("part"))
+    value = str(library if variable == "LD_PRELOAD" else library.parent)
+    world.package("victim", f"import ctypes\nctypes.CDLL({library.name!r})")
+    kernel = start_kernel()
+    kernel.run(f"{START}\nimport os\nos.environ[{variable!r}] = {value!r}")
+    kernel.run("import victim")
+    shown = kernel.run("%cudadiag try").shown
+    assert re.search("fails as things are|fails in a fresh process too", shown)
+
+
+@pytest.mark.parametrize("package", ["plots", "victim"])
+def test_a_submodule_that_was_imported_earlier(world, start_kernel, package):
+    world.package("victim", part=f"import builtins\nif hasattr(builtins, 'spoilt'): {ODD}")
+    world.package(package, pyplot="import builtins; builtins.spoilt = True")
+    kernel = start_kernel()
+    kernel.run(START)
+    kernel.run(f"import {package}.pyplot\nimport victim.part")
+    shown = kernel.run("%cudadiag try").shown
+    assert f'"import victim.part" works alone, and not once {package}.pyplot has' in shown
+
+
+def test_a_name_that_only_the_kernel_has(world):
+    world.package("victim", "missing_in_the_package")
+    found = tried(world, "model.predict(1)")
+    assert found["code"] == "not-recognised" and "has no name model" in found["summary"]
+    assert "no single change helps" in tried(world)["summary"]
+
+
+@pytest.mark.parametrize(
+    "source", [ODD, "import not_installed", "import ctypes; ctypes.CDLL('no')"]
+)
+def test_a_typo_does_not_hide_the_failed_import(world, start_kernel, source):
+    world.package("victim", source)
+    kernel = start_kernel()
+    for cell in (START, "import victim", "pritn(1)", "import nunpy"):
+        kernel.run(cell)
+    assert "nunpy" not in kernel.run("%cudadiag").shown
+    assert '"import victim" fails in a fresh process' in kernel.run("%cudadiag try").shown
+
+
+def test_an_import_that_has_worked_since_is_not_repeated(world, start_kernel):
+    world.package("victim", f"{RUN_NUMBER}if run == 1: {ODD}")
+    kernel = start_kernel()
+    for cell in (START, "import victim", "import victim", "pritn(1)"):
+        kernel.run(cell)
+    assert "No import or load has failed" in kernel.run("%cudadiag try").printed
+
+
+def test_every_package_with_native_code_is_recorded(world, start_kernel):
+    world.torch(cuda=None)
+    world.with_driver()
+    native.library(world.package("shapes", "import arrays; arrays.__version__") / world.name("geo"))
+    world.record("shapes", "1.0", "shapes", requires=["arrays"])
+    install_arrays(world, "1.26.4")
+    kernel = start_kernel()
+    kernel.run(START)
+    kernel.run("import shapes")
+    assert "will not be able to use the GPU" in kernel.run("import torch").shown
+    said = kernel.run("%cudadiag changes").printed
+    assert "shapes" in said and "torch" in said and "arrays" not in said
+    install_arrays(world, "2.0.0", states_it=False)
+    kernel.restart()
+    kernel.run(START)
+    assert "arrays 1.26.4 became 2.0.0" in kernel.run("import shapes").shown

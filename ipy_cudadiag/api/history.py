@@ -6,8 +6,7 @@ import json
 import logging
 import os
 import sys
-from contextlib import suppress
-from typing import Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from .. import storage
 from ..disk import numbers
@@ -17,26 +16,31 @@ from ..machine.packages import Distribution
 from ..model import FixError
 from ..rules import since
 from ..views.common import plain
-from . import answers
+from ..words import listed
+from . import answers, imported
 
 
 def keep(packages: Sequence[str], new: Sequence[str]) -> None:
-    """It writes only what differs. A record that cannot be written is not worth a message.
+    """It writes only what differs.
 
-    `new` names all the modules that the last cell has imported.
+    `new` names all that the last cell has imported. Those with native code count as `packages` do.
     """
     machine = Machine.here()
+    packages = [*packages, *(name for name in new if _has_native_code(machine, name))]
     installed = machine.packages.distributions[::-1]
     loaded = {found.name: _loaded_version(machine, found, new) for found in installed}
     prefix, now = machine.process.prefix, since.state(machine)._replace(packages=loaded)
     states, is_known = record.read(prefix), all(loaded.values()) and not _has_lost_a_module()
     if states is None or not is_known or all(states.get(name) == now for name in packages):
         return
-    folder = os.path.dirname(record.path(prefix))
-    with suppress(OSError):
-        os.makedirs(folder, 0o700, exist_ok=True)
-        text = record.as_text(prefix, {**states, **dict.fromkeys(packages, now)})
-        storage.write(record.path(prefix), text.encode(), 0o600)
+    text = record.as_text(prefix, {**states, **dict.fromkeys(packages, now)})
+    os.makedirs(os.path.dirname(record.path(prefix)), 0o700, exist_ok=True)
+    storage.write(record.path(prefix), text.encode("ascii"), 0o600)
+
+
+def _has_native_code(machine: Machine, module: str) -> bool:
+    path = machine.packages.locate(module) if module[:1].isalpha() else None
+    return bool(path and machine.packages.package_of(path) and machine.packages.natives_of(path))
 
 
 def _loaded_version(machine: Machine, found: Distribution, new: Sequence[str]) -> str:
@@ -44,8 +48,8 @@ def _loaded_version(machine: Machine, found: Distribution, new: Sequence[str]) -
     now = logging.makeLogRecord({})  # IPython imports logging as it starts, which dates the kernel
     if os.stat(found.info).st_mtime < now.created - now.relativeCreated / 1000:
         return found.version
-    names = [name for name in machine.packages.import_names(found) if _stated(name, "__file__")]
-    stated = next(filter(None, (_stated(name, "__version__") for name in names)), "")
+    names = list(filter(imported.folder_of, machine.packages.import_names(found)))
+    stated = next(filter(None, (imported.stated(name, "__version__") for name in names)), "")
     if not stated:
         return found.version if set(names) <= set(new) else ""
     # A module may leave out a fourth number, and either side may leave out the tag of the build.
@@ -54,14 +58,9 @@ def _loaded_version(machine: Machine, found: Distribution, new: Sequence[str]) -
     return found.version if is_same else stated
 
 
-def _stated(module: str, name: str) -> str:
-    value = getattr(sys.modules.get(module), "__dict__", {}).get(name)
-    return str(value) if isinstance(value, str) else ""
-
-
 def _has_lost_a_module() -> bool:
     """Whether one was uninstalled after its import. An egg may be a zip file."""
-    files = (_stated(module, "__file__") for module in list(sys.modules) if "." not in module)
+    files = (imported.stated(name, "__file__") for name in list(sys.modules) if "." not in name)
     return any("-packages" in f and ".egg" not in f and not os.path.exists(f) for f in files)
 
 
@@ -69,17 +68,17 @@ def changes(file: str | None) -> str:
     return "\n".join(map(plain, _against(file) if file else _since()))
 
 
-def _since() -> list[str]:
-    machine, lines = Machine.here(), []
+def _since() -> Iterator[str]:
+    machine = Machine.here()
+    alike: dict[tuple[str, ...], list[str]] = {}
     for package, then in (record.read(machine.process.prefix) or {}).items():
-        found = since.differences(machine, then)
-        lines.append(
-            f"Since {package} last imported well{':' if found else ', nothing has changed.'}"
-        )
-        lines += [f"  {change}" for change in found]
-    return lines or [
-        "No GPU package has yet been seen to import well in a kernel of this environment."
-    ]
+        alike.setdefault(tuple(since.differences(machine, then)), []).append(package)
+    for found, packages in alike.items():
+        ending = ":" if found else ", nothing has changed."
+        yield f"Since {listed(packages, 20)} last imported well{ending}"
+        yield from (f"  {change}" for change in found)
+    if not alike:
+        yield "No package has yet been seen to import well in a kernel of this environment."
 
 
 def _against(file: str) -> list[str]:

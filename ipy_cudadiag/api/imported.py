@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 
 from ..knowledge import frameworks
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..machine import Machine
     from ..model import Diagnosis, Finding
 
+_COMPILED = (".so", ".pyd")
 _NOT_ABOUT_THE_GPU = ("not-recognised", "unexplained")
 
 
@@ -33,19 +35,38 @@ def diagnose(process: Process) -> Diagnosis | None:
 
 def _imported_by(machine: Machine) -> Iterator[str]:
     process, packages = machine.process, machine.packages
-
-    def extending_torch() -> set[str]:
-        if "torch" not in process.modules:
-            return set()
-        return {packages.package_of(path) for path in process.loaded}
-
+    loaded = process.loaded if "torch" in process.modules else ()
+    compiled = {packages.package_of(path) for path in loaded}
     places = {name: packages.locate(name) or "" for name in sorted(process.modules)}
-    return candidates({name: os.path.dirname(p) for name, p in places.items()}, extending_torch)
+    return _candidates({name: os.path.dirname(p) for name, p in places.items()}, compiled)
 
 
-def candidates(
-    folders: Mapping[str, str], extending_torch: Callable[[], set[str]]
-) -> Iterator[str]:
+def in_this_kernel(names: Sequence[str]) -> Iterator[str]:
+    """It must be cheap for all other packages, so it looks only at names and at what is loaded."""
+    return _candidates({name: folder_of(name) for name in names}, _extending_torch())
+
+
+def stated(module: str, name: str) -> str:
+    """A string that a loaded module holds, read without running any of its code."""
+    value = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    return str(value) if isinstance(value, str) else ""
+
+
+def folder_of(package: str) -> str:
+    """The folder that holds a loaded package; "" for what has no file."""
+    folder = os.path.dirname(stated(package, "__file__"))
+    return os.path.dirname(folder) if os.path.basename(folder) == package else folder
+
+
+def _extending_torch() -> set[str]:
+    torch = sys.modules.get("torch")
+    parts = sys.modules.copy() if torch else {}
+    compiled = {n.partition(".")[0] for n in parts if stated(n, "__file__").endswith(_COMPILED)}
+    users = (n for n, part in parts.items() if getattr(part, "__dict__", {}).get("torch") is torch)
+    return compiled.intersection(name.partition(".")[0] for name in users)
+
+
+def _candidates(folders: Mapping[str, str], extending_torch: set[str]) -> Iterator[str]:
     """Those worth a check, given the folder that holds each package. It goes by names alone.
 
     `extending_torch` names the packages that may be compiled extensions of torch.
@@ -54,8 +75,7 @@ def candidates(
     yield from (name for name in known if frameworks.get(name).support != "cpu-is-usual")
     others = [n for n, folder in folders.items() if folder.endswith("-packages") and n not in known]
     by_name = {stem for site in {folders[name] for name in others} for stem in _gpu_names(site)}
-    with_torch = extending_torch() if others else set()
-    yield from (name for name in others if name.lower() in by_name or name in with_torch)
+    yield from (name for name in others if name.lower() in by_name or name in extending_torch)
 
 
 def _gpu_names(site: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 import sys
 from typing import Iterable
 
@@ -14,6 +15,9 @@ from ..machine import Machine
 from ..model import Diagnosis, FixError, passed
 from . import answers, changes
 from .state import Answer
+
+_PUBLIC = re.compile(r"(?!ipy_cudadiag)[A-Za-z]\w*(\.[A-Za-z]\w*)*")
+_SUBMODULES = 400  # the latest; Windows limits the length of a command
 
 
 def gpu_jobs(predicted: Answer, say: Say = lambda _: None) -> Answer:
@@ -43,24 +47,23 @@ def what_failed(evidence: Evidence) -> str:
     files += [evidence.death.loading] if evidence.death and evidence.death.loading else []
     package = Machine.here().packages.package_of(files[0]) if files and evidence.death else ""
     module = next(iter(_installed([*evidence.importing, package])), "")
-    if evidence.pasted or not (module or files):
-        return ""
-    is_a_name = module and all(map(str.isidentifier, module.split(".")))
-    return (
-        f"import {module}"
-        if is_a_name
-        else "".join(f"import ctypes; ctypes.CDLL({f!a})" for f in files[:1])
-    )
+    if module and all(map(str.isidentifier, module.split("."))) and not evidence.pasted:
+        return f"import {module}"
+    return f"import ctypes; ctypes.CDLL({files[0]!a})" if files and not evidence.pasted else ""
 
 
 def imported_before(evidence: Evidence, code: str) -> list[str]:
-    """The installed packages, but for those that `code` names.
+    """The installed packages and their public submodules, but for those that `code` names.
 
-    The notes of another process do not keep their order.
+    The notes of another process keep neither their order nor the submodules.
     """
     names = sorted(evidence.process.modules) if evidence.process else list(sys.modules)
-    named = {"ipy_cudadiag", *code.replace(".", " ").replace(",", " ").split()}
-    return _installed(n for n in names if n.isidentifier() and n[0] != "_" and n not in named)
+    # A module is listed once its import ends, so those that its package imports come before that.
+    place = {name: index for index, name in enumerate(names)}
+    later = [n for n in names if place.get(n.rpartition(".")[0], len(names)) < place[n]]
+    kept = set(later[-_SUBMODULES:]).union(n for n in names if "." not in n)
+    named = {*re.findall(r"\w+", code), *re.findall(r"[\w.]+", code)}
+    return _installed(n for n in names if n in kept and n not in named and _PUBLIC.fullmatch(n))
 
 
 def _installed(modules: Iterable[str]) -> list[str]:

@@ -88,6 +88,7 @@ class ProcessNotes:
         others = {k: v for k, v in here.environ.items() if not is_noted(k)}
         state.update(
             environ={**others, **state["environ"]},
+            startup_environ={},
             modules=frozenset(state["modules"]),
             image=self.start["image"],
             in_ipython=here.in_ipython,

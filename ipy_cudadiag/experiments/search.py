@@ -3,34 +3,45 @@
 from __future__ import annotations
 
 import ast
+import re
 from contextlib import suppress
-from typing import Sequence
+from functools import partial
+from typing import Callable, Iterable, Iterator, Sequence
 
 from ..machine import Machine
-from ..model import Diagnosis, Finding, Fix, passed
+from ..model import Code, Diagnosis, Finding, Fix, passed
 from ..words import listed, shortened
 from . import trial, variations
 from .trial import OwnModule, Say, Start, Trial
+from .variations import Variation
 
 # An earlier import that fails by itself is not what is being looked for.
 _EARLIER = "for _name in {!a}:\n    try: __import__(_name)\n    except Exception: pass\n"
+_LACKS_A_NAME = re.compile(r'File "<string>".*\n(?:    .*\n)*NameError: name \'(\w+)\'.*\s*$')
+
+
+class _Unsteady(Exception):
+    """The same trial has both worked and failed."""
 
 
 def diagnose(machine: Machine, statement: str, imported: Sequence[str], say: Say) -> Diagnosis:
-    """`imported` are the packages that were there before the statement, in their order."""
+    """`imported` are the modules that were there before the statement, in their order."""
     start = Start.like(machine.process)._replace(installed=trial.installed_places(machine))
     try:
         return _search(machine, start, statement, imported, say)
+    except _Unsteady:
+        summary = f"Tested: {_quoted(statement)} fails only at times, so trials cannot tell why."
+        return _found("not-recognised", summary, Fix("Run it again. If it fails, share its error."))
     except OwnModule as file:
         summary = f"The trials stopped, so as not to run your own file {file} again and again."
     cure = Fix("Name an installed package that it imports", "%cudadiag try import PACKAGE")
-    for change in variations.of_pythons_search(machine, start):  # that file may hide a package
+    changes = variations.of_pythons_search(machine, start)  # that file may hide a package
+    for change in _harmless(machine, start, statement, changes):
         with suppress(OwnModule):
-            if trial.run(change.start, statement).works:
+            if all(trial.run(change.start, statement).works for _ in range(2)):
                 summary += f" Tested: {_quoted(statement)} works {change.words}."
-                cure = change.cure
-                break
-    return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))
+                return _found("not-recognised", summary, change.cure)
+    return _found("not-recognised", summary, cure)
 
 
 def _search(
@@ -43,17 +54,17 @@ def _search(
     if not alone.works:
         return _by_its_surroundings(machine, start, statement, alone, say)
     say("trying it after the earlier imports")
-    after = trial.run(start, _EARLIER.format(earlier) + statement) if earlier else alone
+    after = trial.run(start, _EARLIER.format(earlier) + statement)
     if not after.works:
-        return Diagnosis((_by_its_order(start, statement, earlier, after, say),))
+        return _by_its_order(start, statement, earlier, after, say)
     if own and not (as_given := trial.run(start, whole)).works:  # an import at its start fails
         return _by_its_surroundings(machine, start, whole, as_given, say)
     works = f"Tested: {_quoted(whole)} works in a fresh process"
     if not imported:
         return Diagnosis(checks=(passed(f"{works}."),))
-    cure = Fix("Restart the kernel, and run it before your other code.")
-    summary = f"{works}, also after the same imports. So the cause lies in what else has run."
-    return Diagnosis((Finding("not-recognised", "error", summary, fixes=[cure]),))
+    cure = Fix("If it fails in this kernel, restart the kernel, and run it before your other code.")
+    summary = f"{works}, also after the same imports. What else has run here was not repeated."
+    return _found("not-recognised", summary, cure)
 
 
 def _split(statement: str) -> tuple[list[str], str]:
@@ -61,12 +72,39 @@ def _split(statement: str) -> tuple[list[str], str]:
     *leading, last = ast.parse(statement).body
     if not leading or not all(isinstance(node, ast.Import) for node in [*leading, last]):
         return [], statement
-    names = [alias.name for node in leading if isinstance(node, ast.Import) for alias in node.names]
-    return names, ast.get_source_segment(statement, last) or statement
+    return list(_modules(leading)), ast.get_source_segment(statement, last) or statement
+
+
+def _modules(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+
+
+def _harmless(
+    machine: Machine, start: Start, statement: str, changes: Iterable[Variation]
+) -> Iterator[Variation]:
+    """Code may stop failing only because it has lost the driver or the package. That is no cure."""
+    modules = list(_modules(ast.walk(ast.parse(statement))))
+    had = variations.essentials(machine, start, modules)
+    return (c for c in changes if had <= variations.essentials(machine, c.start, modules))
+
+
+def _confirm(good: Callable[[], Trial], bad: Callable[[], Trial], say: Say) -> None:
+    """In this order, neither a failure that has ended nor one that alternates gets through."""
+    say("running both again, to be sure")
+    if not good().works or bad().works or bad().works or not good().works:
+        raise _Unsteady
 
 
 def _quoted(statement: str) -> str:
     return f'"{shortened(statement, 120)}"'
+
+
+def _found(code: Code, summary: str, cure: Fix, *failed: Trial) -> Diagnosis:
+    return Diagnosis((Finding(code, "error", summary, evidence=map(_how, failed), fixes=[cure]),))
 
 
 def _how(result: Trial) -> str:
@@ -76,52 +114,56 @@ def _how(result: Trial) -> str:
 
 def _by_its_order(
     start: Start, statement: str, earlier: Sequence[str], failed: Trial, say: Say
-) -> Finding:
+) -> Diagnosis:
     """Halves the list, down to the first import after which it fails."""
+
+    def after(count: int) -> Trial:
+        say(f"trying it after {count} of {len(earlier)} earlier imports")
+        return trial.run(start, _EARLIER.format(earlier[:count]) + statement)
+
+    if not earlier:
+        raise _Unsteady
     good, bad = 0, len(earlier)
     while bad - good > 1:
-        middle = (good + bad) // 2
-        say(f"trying it after {middle} of {len(earlier)} earlier imports")
-        result = trial.run(start, _EARLIER.format(earlier[:middle]) + statement)
+        result = after(middle := (good + bad) // 2)
         good, bad, failed = (middle, bad, failed) if result.works else (good, middle, result)
-    culprit = earlier[bad - 1]
+    _confirm(lambda: after(good), lambda: after(bad), say)
+    culprit = earlier[good]
     say(f"trying it before {culprit}")
     order = f"{statement}\nimport {culprit}"
-    if trial.run(start, order + "\n" + _EARLIER.format(earlier[: bad - 1])).works:
-        cure = Fix("Restart Python, and begin with this order, which worked", order)
-    else:
-        cure = Fix(
-            "The other order fails too. Use the two in separate processes, or try other releases."
-        )
+    code = f"{order}\n{_EARLIER.format(earlier[:good])}"
+    cure = Fix("Restart Python, and begin with this order, which worked", order)
+    if not all(trial.run(start, code).works for _ in range(2)):
+        cure = Fix("The other order fails too. Use separate processes, or try other releases.")
     summary = f"Tested: {_quoted(statement)} works alone, and not once {culprit} has been imported."
-    return Finding("already-loaded", "error", summary, evidence=[_how(failed)], fixes=[cure])
+    return _found("already-loaded", summary, cure, failed)
 
 
 def _by_its_surroundings(
     machine: Machine, start: Start, statement: str, failed: Trial, say: Say
 ) -> Diagnosis:
+    if name := _LACKS_A_NAME.search(failed.output):
+        summary = f"{_quoted(statement)} was not tested: a fresh process has no name {name[1]}."
+        cure = Fix(f"Begin the statement with the code that imports or defines {name[1]}.")
+        return _found("not-recognised", summary, cure)
     known, ruled_out = failed.diagnosis(machine) or Diagnosis(), ["in a fresh process"]
-    for change in variations.of(machine, start, known):
+    unchanged = partial(trial.run, start, statement)
+    for change in _harmless(machine, start, statement, variations.of(machine, start, known)):
         say(f"trying it {change.words}")
-        if trial.run(change.start, f"{change.first}\n{statement}").works:
+        changed = partial(trial.run, change.start, f"{change.first}\n{statement}")
+        if changed().works:
+            _confirm(changed, unchanged, say)
             summary = f"Tested: {_quoted(statement)} fails as things are, and works {change.words}."
-            found = Finding(
-                change.code, "error", summary, evidence=[_how(failed)], fixes=[change.cure]
-            )
-            return Diagnosis((found,))
+            return _found(change.code, summary, change.cure, failed)
         ruled_out.append(change.words)
-    summary = (
-        f"Tested: {_quoted(statement)} fails in a fresh process too, and no single change helps."
-    )
-    evidence = [_how(failed), f"It fails {listed(ruled_out, len(ruled_out))}."]
-    cure = Fix(
-        "The fault is likely in the packages themselves. Share this report with their makers."
-    )
+    if unchanged().works:
+        raise _Unsteady
+    cure = Fix("Other releases of the packages were not tried. Try one, or share this report.")
     nothing = Finding(
         "unexplained",
         "warning" if known.findings else "error",
-        summary,
-        evidence=evidence,
+        f"Tested: {_quoted(statement)} fails in a fresh process too, and no single change helps.",
+        evidence=[_how(failed), f"It fails {listed(ruled_out, len(ruled_out))}."],
         fixes=[] if known.findings else [cure],
     )
     return known._replace(findings=(*known.findings, nothing))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import _ctypes
 import os
-from typing import Callable, Literal, Mapping, NamedTuple, Sequence
+from typing import Callable, Literal, Mapping, NamedTuple, Sequence, cast, get_args
 
 from .. import limits, runner
 from ..evidence import Evidence, programs
-from ..loaders.process import Process
+from ..loaders.process import LinuxProcess, Process
 from ..machine import Machine
 from ..model import Diagnosis
 from ..rules.questions import failure
@@ -73,7 +73,18 @@ class Start(NamedTuple):
 
     @classmethod
     def like(cls, process: Process) -> Start:
-        return cls(process.python, process.sys_path, process.environ)
+        """Linux reads the loader's variables once, so later changes did nothing to `process`."""
+        start = cls(process.python, process.sys_path, process.environ)
+        if not isinstance(process, LinuxProcess):
+            return start
+        preload = (process.startup_environ or process.environ).get("LD_PRELOAD")
+        start = start.setting("LD_PRELOAD", preload)
+        return start.setting("LD_LIBRARY_PATH", process.startup_path or None)
+
+    def setting(self, name: str, value: str | None) -> Start:
+        """None removes the variable."""
+        others = {key: old for key, old in self.environ.items() if key != name}
+        return self._replace(environ=others if value is None else {**others, name: value})
 
 
 class Trial(NamedTuple):
@@ -93,10 +104,8 @@ class Trial(NamedTuple):
         """What the rules make of its output, if that is a cause."""
         evidence: Evidence = programs.read(1, [self.output], ())
         found = failure.diagnose(machine, evidence) if evidence.has_leads else None
-        is_a_cause = (
-            found and found.verdict == "problem" and found.findings[0].code != "unexplained"
-        )
-        return found if is_a_cause else None
+        is_a_problem = found and found.verdict == "problem"
+        return found if found and is_a_problem and found.findings[0].code != "unexplained" else None
 
 
 def run(start: Start, code: str) -> Trial:
@@ -108,15 +117,13 @@ def run(start: Start, code: str) -> Trial:
     heard: list[str] = []
     command = [start.python, "-u", "-B", "-c", script]
     result = runner.run(command, limits.TRIAL_SECONDS, heard.extend, ends_all=True, env=environ)
-    output, _, said = "\n".join(heard).rpartition(_MARK)
+    output, mark, rest = "\n".join(heard).rpartition(_MARK)
+    said = rest.partition("\n")[0] if mark else ""
     if said.startswith(_OWN):
-        raise OwnModule(said[len(_OWN) :].partition("\n")[0])
-    outcomes: tuple[Outcome, ...] = ("works", "fell back to the CPU", "failed")
-    for outcome in outcomes:
-        if said.partition("\n")[0] == outcome and result.status == 0:
-            return Trial(outcome, output)
+        raise OwnModule(said[len(_OWN) :])
+    if said in get_args(Outcome) and result.status == 0:
+        return Trial(cast(Outcome, said), output)
     if result.status is None and "did not finish" not in result.output:
         return Trial("failed", result.output)
-    return Trial(
-        "timed out" if result.status is None else "crashed", "\n".join(heard), result.status
-    )
+    ending: Outcome = "timed out" if result.status is None else "crashed"
+    return Trial(ending, "\n".join(heard), result.status)

@@ -5,14 +5,19 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from typing import Iterator, NamedTuple
+from dataclasses import replace
+from typing import Iterator, NamedTuple, Sequence
 
-from ..machine import Machine
+from ..loaders.process import LinuxProcess
+from ..machine import Machine, driver
 from ..machine.packages import NATIVE
 from ..model import Code, Diagnosis, Fix
 from .trial import Start
 
-_ABOUT_CUDA = re.compile(r"CUDA|CUDNN|CUBLAS|NCCL|NVIDIA_|^NV[A-Z]*_")
+_SUSPECTS = re.compile(r"\w*(CUDA|CUDNN|CUBLAS|NCCL|NVIDIA_)\w*|NV[A-Z]*_\w*|LD_PRELOAD")
+# Those that ipykernel sets for its display, and those that we set for our children.
+_UNTRIED = re.compile(r"TERM|CLICOLOR.*|FORCE_COLOR|(GIT_)?PAGER|PYDEVD_.*|PYTHONPATH|.*CUDADIAG.*")
+_NO_USER_SITE = "PYTHONNOUSERSITE"
 _MOST_FOLDERS = 12
 
 
@@ -26,55 +31,57 @@ class Variation(NamedTuple):
 
 def of(machine: Machine, start: Start, known: Diagnosis) -> Iterator[Variation]:
     """`known` is what the rules make of the failure."""
-    yield from of_pythons_search(machine, start)
-    if start.environ.get("LD_PRELOAD") and not machine.windows:
-        yield _without(machine, start, "LD_PRELOAD", "bad-variable")
-    yield from _of_the_loaders_search(machine, start, {row.name for row in known.libraries})
-    names = sorted(
-        name for name in start.environ if _ABOUT_CUDA.search(name) and name.isidentifier()
-    )
+    at_start = machine.process.startup_environ or start.environ
     allotted = "CUDA_VISIBLE_DEVICES" if machine.gpus_are_allotted else ""
-    yield from (
-        _without(machine, start, name, "bad-variable")
-        for name in names
-        if "CUDADIAG" not in name and name != allotted
-    )
+    names = [name for name in start.environ if name != allotted and not _UNTRIED.fullmatch(name)]
+    ours = {step.name for step in machine.process.fixed}
+    set_here = [n for n in names if start.environ[n] != at_start.get(n) and n not in ours]
+    for name in reversed(set_here):
+        cure = Fix(f"Remove the line that sets {name}, then restart the kernel.")
+        changed = start.setting(name, at_start.get(name))
+        yield Variation(f"without this kernel's {name}", "bad-variable", changed, cure)
+    yield from of_pythons_search(machine, start)
+    yield from _of_the_loaders_search(machine, start, {row.name for row in known.libraries})
+    for name in sorted(filter(_SUSPECTS.fullmatch, set(names).difference(set_here))):
+        cure = _setting(machine, name, "")
+        yield Variation(f"without {name}", "bad-variable", start.setting(name, None), cure)
     for fix in known.live_fixes:
-        yield Variation(
-            f"with this fix: {fix.summary}", known.findings[0].code, start, fix, fix.code
-        )
+        words = f"with this fix: {fix.summary}"
+        yield Variation(words, known.findings[0].code, start, fix, fix.code)
 
 
 def of_pythons_search(machine: Machine, start: Start) -> Iterator[Variation]:
     process, disk = machine.process, machine.disk
 
-    def lacking(folders: list[str]) -> list[str]:
-        return [own for own in start.path if own not in folders]
+    def without(folders: list[str], what: str, changed: Start, cure: Fix) -> Variation:
+        changed = changed._replace(path=[own for own in start.path if own not in folders])
+        return Variation(f"without {what}", "shadowed", changed, cure)
 
-    if own := [
-        f
-        for f in start.path
-        if process.user_base
-        and disk.inside(f, process.user_base)
-        and not disk.inside(f, process.prefix)
-    ]:
-        changed = start._replace(
-            path=lacking(own), environ={**start.environ, "PYTHONNOUSERSITE": "1"}
-        )
-        cure = _setting(machine, "PYTHONNOUSERSITE", "1")
-        yield Variation(f"without your own packages in {own[0]}", "shadowed", changed, cure)
+    users = [f for f in start.path if process.user_base and disk.inside(f, process.user_base)]
+    if own := [f for f in users if not disk.inside(f, process.prefix)]:
+        changed, cure = start.setting(_NO_USER_SITE, "1"), _setting(machine, _NO_USER_SITE, "1")
+        yield without(own, f"your own packages in {own[0]}", changed, cure)
     named = process.folders("PYTHONPATH")
     if own := [f for f in start.path if any(disk.same(f, other) for other in named)]:
-        variation = _without(machine, start, "PYTHONPATH", "shadowed")
-        yield variation._replace(start=variation.start._replace(path=lacking(own)))
+        changed, cure = start.setting("PYTHONPATH", None), _setting(machine, "PYTHONPATH", "")
+        yield without(own, "PYTHONPATH", changed, cure)
     if own := [f for f in start.path if not f or disk.same(f, process.cwd)]:
         cure = Fix("A file there hides a package. Rename it, or work in another folder.")
-        yield Variation(
-            f"without the current folder, {process.cwd}",
-            "shadowed",
-            start._replace(path=lacking(own)),
-            cure,
-        )
+        yield without(own, f"the current folder, {process.cwd}", start, cure)
+
+
+def essentials(machine: Machine, start: Start, modules: Sequence[str]) -> set[str]:
+    """What such a process has of the things that a cure must not take away."""
+    process = replace(machine.process, sys_path=tuple(start.path), environ=start.environ, loaded=())
+    if isinstance(process, LinuxProcess):
+        process = replace(process, startup_path=start.environ.get("LD_LIBRARY_PATH", ""))
+    new = Machine(process)
+    has = {m for m in modules if any(new.packages.find_module(f, m.split(".")) for f in start.path)}
+    builds = filter(None, (new.build(module.partition(".")[0]) for module in modules))
+    has |= {f"the GPU build of {build.module}" for build in builds if build.gpu}
+    found = driver.find(process, new.disk)
+    is_usable = found.path and not (found.status or found.trouble)
+    return has | {"the NVIDIA driver"} if is_usable else has
 
 
 def _of_the_loaders_search(machine: Machine, start: Start, chain: set[str]) -> Iterator[Variation]:
@@ -82,25 +89,14 @@ def _of_the_loaders_search(machine: Machine, start: Start, chain: set[str]) -> I
     name = "PATH" if machine.windows else "LD_LIBRARY_PATH"
     entries = start.environ.get(name, "").split(os.pathsep)
     system = start.environ.get("SYSTEMROOT", "")
-    files = {
-        e: machine.disk.listing(e)
-        for e in entries
-        if e and not (system and machine.disk.inside(e, system))
-    }
+    own = [e for e in entries if e and not (system and machine.disk.inside(e, system))]
+    files = {entry: machine.disk.listing(entry) for entry in own}
     holding = [entry for entry, names in files.items() if any(map(NATIVE.search, names))]
     for entry in sorted(holding, key=lambda entry: chain.isdisjoint(files[entry]))[:_MOST_FOLDERS]:
         rest = os.pathsep.join(other for other in entries if other != entry)
-        changed = start._replace(environ={**start.environ, name: rest})
         in_words = Fix("Take that folder off PATH, then start Python or Jupyter again.")
         cure = in_words if machine.windows else _setting(machine, name, rest)
-        yield Variation(f"without {entry} on {name}", "shadowed", changed, cure)
-
-
-def _without(machine: Machine, start: Start, name: str, code: Code) -> Variation:
-    environ = {key: value for key, value in start.environ.items() if key != name}
-    return Variation(
-        f"without {name}", code, start._replace(environ=environ), _setting(machine, name, "")
-    )
+        yield Variation(f"without {entry} on {name}", "shadowed", start.setting(name, rest), cure)
 
 
 def _setting(machine: Machine, name: str, value: str) -> Fix:

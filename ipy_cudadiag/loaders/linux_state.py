@@ -50,7 +50,8 @@ def read() -> Process:
     if not glibc or not machine:
         return Process(os_name=f"Linux on {system.machine}{'' if glibc else ' without glibc'}")
     image = linux.image()
-    startup_path = _startup_path()
+    at_start = dict(entry.partition("=")[::2] for entry in _proc("environ").split("\0")[:-1])
+    startup_path = at_start.get("LD_LIBRARY_PATH", "")
     loaded = tidied(linux.loaded(), state["cwd"])
     deleted = set(re.findall(r"(/.*) \(deleted\)$", _proc("maps", "(deleted)"), re.MULTILINE))
     subfolders = _subfolders(glibc, system.machine)
@@ -59,6 +60,7 @@ def read() -> Process:
         image=image,
         loaded=loaded,
         os_name=f"Linux {system.release}, glibc {'.'.join(map(str, glibc))}",
+        startup_environ=at_start,
         startup_path=startup_path,
         started=_start_time(),
         cache=_cache(subfolders),
@@ -76,11 +78,6 @@ def _proc(name: str, containing: str = "") -> str:
     with suppress(OSError), open(f"/proc/self/{name}", "rb") as file:
         return "".join(line for line in map(os.fsdecode, file) if containing in line)
     return ""
-
-
-def _startup_path() -> str:
-    variables = dict(entry.partition("=")[::2] for entry in _proc("environ").split("\0"))
-    return variables.get("LD_LIBRARY_PATH", "")
 
 
 def _start_time() -> float:

@@ -23,6 +23,7 @@ class Process:
     image: str = ""  # the running program; in a Windows venv, the base interpreter
     cwd: str = ""  # "" if it was deleted
     environ: Mapping[str, str] = field(default_factory=dict)
+    startup_environ: Mapping[str, str] = field(default_factory=dict)  # empty if it is not known
     loaded: tuple[str, ...] = ()  # in the order of loading
     os_name: str = ""
     python: str = ""  # sys.executable

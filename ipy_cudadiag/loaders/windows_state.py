@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import nt
 import os
 import struct
 import sys
@@ -64,6 +65,7 @@ def read() -> WindowsProcess:
     process = WindowsProcess(
         machine=_machine(),
         image=image(),
+        startup_environ={k.upper(): v for k, v in nt.environ.items()},  # os.environ is a copy
         loaded=tuple(loaded()),
         os_name=f"Windows {version.major}.{version.minor}.{version.build}{wine}",
         system_folder=text(_kernel32.GetSystemDirectoryW, buffer, _LONGEST_PATH),

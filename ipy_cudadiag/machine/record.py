@@ -1,4 +1,4 @@
-"""How this environment was when each GPU package last imported well."""
+"""How this environment was when each package last imported well."""
 
 from __future__ import annotations
 

@@ -25,12 +25,15 @@ def statement(session: Session, given: Given) -> None:
 
 
 def _last_failure(session: Session) -> Evidence:
-    error = getattr(sys, "last_value", None)
-    if isinstance(error, Exception) and not isinstance(error, UsageError):
-        return exceptions.read(error)
-    if session.last_failure and session.last_failure.first.evidence:
-        return session.last_failure.first.evidence
-    return dead_kernel.read(*session.watch.dead_kernel) if session.watch.dead_kernel else Evidence()
+    """An error of another kind, such as a typo, does not hide the import or load before it."""
+    error, report = getattr(sys, "last_value", None), session.last_failure
+    is_real = isinstance(error, Exception) and not isinstance(error, UsageError)
+    last = exceptions.read(error) if error and is_real else Evidence()
+    if last.importing or last.loads:
+        return last
+    if earlier := session.failed_import() or (report and report.first.evidence):
+        return earlier
+    return dead_kernel.read(*session.watch.dead_kernel) if session.watch.dead_kernel else last
 
 
 def changes(session: Session, given: Given) -> None:

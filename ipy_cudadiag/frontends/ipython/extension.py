@@ -15,7 +15,7 @@ from traitlets import Bool, observe
 
 from ... import config
 from ...fixes.install import is_on_record
-from ...inside import child
+from ...inside import child, errors
 from ...watch import triage
 from ...watch.cells import Harmless, inside_a_cell
 from ...watch.kernel import KernelWatch
@@ -39,7 +39,7 @@ class CudaDiag(Magics):
         config=True
     )
     record_imports = Bool(
-        True, help="Note the versions with which a GPU package imports well, to tell what changed."
+        True, help="Note the versions with which a package imports well, to tell what changed."
     ).tag(config=True)
     crash_notes = Bool(
         True, help="Keep notes from which a kernel that died can be diagnosed after the restart."
@@ -104,7 +104,7 @@ class CudaDiag(Magics):
         last, error = getattr(sys, "last_value", None), getattr(result, "error_in_exec", None)
         if error is None and id(last) != self._last_error:
             error = last
-        has_news = self.watch.waiting or (self._session is not None and self._session.reported)
+        has_news = self.watch.waiting or getattr(self._session, "reported", False)
         if error is None and len(sys.modules) == self._modules and not has_news:
             return
         if inside_a_cell():
@@ -112,7 +112,7 @@ class CudaDiag(Magics):
         self._last_error = id(last)
         with Harmless():
             new = self._newly_imported()
-            if has_news or new or (error is not None and triage.may_be_ours(error)):
+            if has_news or new or (error and (triage.may_be_ours(error) or errors.packages(error))):
                 source = getattr(getattr(result, "info", None), "raw_cell", "") or ""
                 self.session.after_cell(error, source, new)
 

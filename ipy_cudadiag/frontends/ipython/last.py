@@ -9,7 +9,7 @@ from IPython.core.error import UsageError
 
 from ...api import answers
 from ...api.state import Answer
-from ...evidence import Evidence, exceptions
+from ...evidence import Evidence, dead_kernel, exceptions
 from ...inside import errors
 from ...views.common import plain
 from ..progress import progress
@@ -31,10 +31,8 @@ def show(session: Session, *_: object) -> None:
     elif evidence.mentions_the_gpu:
         return session.ask("looking for the cause", lambda: answers.not_understood(evidence))
     elif earlier:
-        if error:
-            print(
-                f"The last error, a {type(error).__name__}, is not about a library. The one before:"
-            )
+        if kind := error and type(error).__name__:
+            print(f"The last error, a {kind}, is not about a library. The one before:")
         with progress("looking for the cause"):
             report = earlier.continued()
     else:
@@ -52,7 +50,8 @@ def _unseen_failure(session: Session, last: Evidence) -> None:
         session.claim_cell()
         (session.show_failure if report.source else session.show)(report)  # else only a suspicion
     elif last.error:
-        session.ask("looking for the cause", lambda: answers.not_understood(last))
+        failure = session.failed_import() or last
+        session.ask("looking for the cause", lambda: answers.not_understood(failure))
     elif session.watch.failed_before:
         session.ask("looking for the cause", answers.lost_error)
     else:
@@ -63,8 +62,6 @@ def _unseen_failure(session: Session, last: Evidence) -> None:
 def _of_the_last_kernel(session: Session) -> Answer | None:
     if not session.watch.dead_kernel:
         return None
-    from ...evidence import dead_kernel
-
     with progress("looking for the cause"):
         return answers.of_evidence(dead_kernel.read(*session.watch.dead_kernel))
 

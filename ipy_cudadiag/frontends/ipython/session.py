@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, Protocol
 from IPython.core.error import UsageError
 
 from ...api import imported
+from ...inside import errors
 from ...watch import triage
 from ...watch.cells import inside_a_cell
 from ..progress import progress
-from . import early_warning, idle
+from . import idle
 
 if TYPE_CHECKING:
     from ...api.state import Answer
@@ -39,6 +40,7 @@ class Session:
         self.watch = watch
         self.last_failure: LiveReport | None = None
         self.last_failure_saw = 0  # the id of sys.last_value at that time
+        self._failed_import: dict[str, Any] = {}  # the latest, unless a report has come since
         self.reported = False  # a magic has, in this cell
         self._shown: deque[tuple[LiveReport, Callable[[], None]]] = deque()
         self._said_no_driver = False
@@ -66,23 +68,28 @@ class Session:
         """`new` names the packages that the cell has imported."""
         deferred, reported = self._deferred, self.reported
         self._deferred, self.reported = None, False
+        if error and (facts := errors.describe(error))["importing"]:
+            self._failed_import = facts
+        raised = error if isinstance(error, Exception) and self._settings.auto else None
         if deferred:
-            self.watch.waiting.clear()
             deferred.source = source
             self.show_failure(deferred)
-        elif reported or (isinstance(error, Exception) and self._reports(error, source)):
+        if deferred or reported:
             self.watch.waiting.clear()
-        elif answer := self.side_failure():
+        elif answer := (raised and self.examine(raised)) or self.side_failure():
             from .live_report import LiveReport
 
+            self.watch.waiting.clear()
             self.show_failure(LiveReport(answer, source))
         elif self._settings.early_warning or self._settings.record_imports:
             self._after_imports(new, went_well=not error)
 
     def _after_imports(self, new: list[str], went_well: bool) -> None:
-        packages = list(early_warning.candidates(new))
-        has_warned = self._settings.early_warning and any(map(self._warn_early, packages))
-        if packages and went_well and self._settings.record_imports and not has_warned:
+        packages = list(imported.in_this_kernel(new))
+        if self._settings.early_warning:
+            any(map(self._warn_early, packages))
+        is_news = packages or any(imported.folder_of(n).endswith("-packages") for n in new)
+        if is_news and went_well and self._settings.record_imports:
             idle.soon(self.shell, lambda: _record(packages, new))
 
     def side_failure(self) -> Answer | None:
@@ -96,22 +103,24 @@ class Session:
                 return answer
         return None
 
-    def _reports(self, error: Exception, source: str) -> bool:
-        answer = self.examine(error) if self._settings.auto else None
-        if answer:
-            from .live_report import LiveReport
-
-            self.show_failure(LiveReport(answer, source))
-        return answer is not None
-
     def examine(self, error: BaseException) -> Answer | None:
         if isinstance(error, UsageError) or not triage.may_be_ours(error):
             return None
-        from ...evidence import exceptions
+        from ...evidence import exceptions, watched
 
-        evidence = exceptions.read(error)
+        evidence, noted = exceptions.read(error), self.watch.notes.loads if self.watch.notes else ()
+        own = [(k, v) for k, v in noted if k == "loaded" or v["caller"] in evidence.raisers]
+        evidence = watched.with_its_cause(evidence, watched.failed_loads(own, sys.path))
         with progress("looking for the cause"):
             return _answer(evidence, error)
+
+    def failed_import(self) -> Evidence | None:
+        """The last one that got no report, if the module has not been imported since."""
+        from ...evidence import exceptions
+
+        facts = self._failed_import
+        is_open = facts and facts["importing"][0] not in sys.modules
+        return exceptions.read_facts(facts) if is_open else None
 
     def _warn_early(self, package: str) -> bool:
         from ...machine import Machine
@@ -157,7 +166,7 @@ class Session:
             self.show_failure(report)
 
     def show_failure(self, report: LiveReport) -> None:
-        self.last_failure = report
+        self.last_failure, self._failed_import = report, {}
         self.last_failure_saw = id(getattr(sys, "last_value", None))
         self.show(report)
 
