@@ -145,6 +145,11 @@ class InstallFix(Fix):
     is_ours: bool = False  # its code is `cudadiag install`, not the manager's command
     keeps_fix_for: str = ""  # the package whose fix for the new files is then kept for every Python
 
+    @property
+    def is_a_search(self) -> bool:
+        """It names no packages: only trials on a copy can tell which."""
+        return not (self.install.requirements or self.install.conda)
+
 
 class Obstacle(Fix):
     """It says why there is no cure, in place of one."""
@@ -166,6 +171,10 @@ class Edit(NamedTuple):
     new: bytes
 
 
+# What the search for a cure may ask the user to agree to, besides the name of a package.
+BIG_DOWNLOAD = "a big download"
+
+
 class Preview(NamedTuple):
     """All that an install would do. It is carried out exactly so, or not at all."""
 
@@ -178,6 +187,8 @@ class Preview(NamedTuple):
     before: Mapping[str, str] = {}  # all that was installed
     breaks: Mapping[str, str] = {}  # other packages, each with a requirement that it would not meet
     is_pinned: bool = False  # it was resolved with the other packages held at their versions
+    trial: str = ""  # whether it was tried on a copy, and with what result, as sentences
+    downloads: str = ""  # the folder with what that trial fetched
 
     @property
     def beyond(self) -> tuple[str, ...]:

@@ -26,7 +26,9 @@ _OFFERED = "_cudadiag_offered"
 def of_target(name: str, get_machine: Callable[[], Machine] = machines.for_a_prediction) -> Answer:
     from ..rules.questions import check
 
-    return ask(lambda machine: check.diagnose(machine, name), get_machine)
+    answer = ask(lambda machine: check.diagnose(machine, name), get_machine)
+    answer.target = name
+    return answer
 
 
 def of_targets(names: Sequence[str]) -> Answer:

@@ -7,12 +7,24 @@ from dataclasses import replace
 from typing import Collection, NamedTuple
 
 from ..advice import managers, offers
+from ..experiments.cure.copy import NoCopy
+from ..experiments.cure.scratch import scratch
+from ..experiments.cure.search import Agrees, Search, TooBig
+from ..experiments.trial import OwnModule
 from ..fixes.install import resolving, transaction
 from ..fixes.install.environment import Environment
-from ..fixes.install.running import Show
+from ..fixes.install.running import Hindered, Show
 from ..machine import Machine
 from ..model import Change, Diagnosis, FixError, Install, InstallFix, Preview
-from . import answers, changes, going_back
+from ..words import continuing, shortened
+from . import answers, changes, going_back, machines
+
+
+_NOTHING = "There is nothing to install."
+
+
+class NoInstall(FixError):
+    """None is needed, or none was found."""
 
 
 class Outcome(NamedTuple):
@@ -26,7 +38,7 @@ def planned(diagnosis: Diagnosis) -> InstallFix | None:
     """One install for all the gravest findings, where theirs can go together."""
     if not diagnosis.installs:
         return None
-    first, *others = diagnosis.installs
+    first, *others = sorted(diagnosis.installs, key=lambda fix: fix.is_a_search)
     alike = [
         f
         for f in others
@@ -44,7 +56,7 @@ def planned(diagnosis: Diagnosis) -> InstallFix | None:
 
 
 def _is_plain(fix: InstallFix) -> bool:
-    return not (fix.install.source or fix.install.remove or fix.install.origin)
+    return not (fix.is_a_search or fix.install.source or fix.install.remove or fix.install.origin)
 
 
 def _together(each: list[Install]) -> Install:
@@ -59,17 +71,63 @@ def _kind(fix: InstallFix) -> tuple[str, ...]:
     return fix.manager, fix.install.verb
 
 
-def preview(diagnosis: Diagnosis, show: Show) -> Preview:
+def preview(diagnosis: Diagnosis, statement: str, say: Show, agrees: Agrees) -> Preview:
+    """The install that makes `statement` work on a copy; if none can be tried, the rules' own."""
     if notice := going_back.notice():
         raise FixError(notice)
     fix = planned(diagnosis)
-    if not fix:
-        raise FixError(
-            "There is nothing to install."
-            if diagnosis.ok
-            else "No install that can be run from here would cure this."
+    untried = "no import or load is known that would show a cure"
+    if fix and not fix.is_a_search and not managers.named(Machine.here(), fix.manager).uses_pypi:
+        untried = "no copy is made for conda's packages"
+    elif statement and (fix or not _needs_no_install(diagnosis)):
+        try:
+            return _searched(diagnosis, fix, statement, say, agrees)
+        except (NoCopy, Hindered, TooBig) as error:
+            untried = continuing(str(error))
+        except OwnModule as file:
+            untried = f"that would run your own file {file}"
+    if fix and not fix.is_a_search:
+        found = resolving.preview(fix, lambda line: None)
+        return found._replace(trial=f"Not tried on a copy: {untried.rstrip('.')}.")
+    if statement and not _needs_no_install(diagnosis):
+        raise NoInstall(f"No cure could be tried: {untried.rstrip('.')}.")
+    raise NoInstall(_NOTHING if diagnosis.ok else "No install that can be run from here would cure this.")
+
+
+def _needs_no_install(diagnosis: Diagnosis) -> bool:
+    """A live fix cures it, or it lies in the machine."""
+    codes = {finding.code for finding in diagnosis.findings if finding.severity == "error"}
+    return bool(codes) and bool(diagnosis.recommended or codes <= {"driver-missing", "blocked"})
+
+
+def _searched(
+    diagnosis: Diagnosis, fix: InstallFix | None, statement: str, say: Show, agrees: Agrees
+) -> Preview:
+    machine = machines.here()
+    search = Search(machine, statement, say, agrees)
+    known = None if search.first.works else search.first.diagnosis(machine)
+    fix = fix or (known and planned(known))
+    others = (f for found in (diagnosis, known) if found for each in found.findings[:1] for f in each.fixes)
+    fixes = [f for f in (fix, *others) if isinstance(f, InstallFix) and f.install.requirements]
+    if search.first.works and not fixes:
+        raise NoInstall(f"`{shortened(statement, 80)}` works in a fresh process. {_NOTHING}")
+    if search.first.works and not search.goal.has_a_job:
+        raise NoCopy(f"`{shortened(statement, 80)}` works as it is, so a trial would show nothing")
+    found = search.run([each.install for each in fixes])
+    if not found:
+        failed = f"`{shortened(statement, 80)}` failed with: {search.first.last_words}"
+        tried = "".join(f"\n  {line}" for line in search.tried)
+        raise NoInstall(
+            f"No install was found that cures this. Tried, each on a copy:{tried}"
+            if tried
+            else f"Nothing suggests an install that would cure this. {failed}"
         )
-    return resolving.preview(fix, show)
+    return found._replace(fix=replace(found.fix, keeps_fix_for=fix.keeps_fix_for)) if fix else found
+
+
+def discard(unused: Preview | None) -> None:
+    if unused and unused.downloads:
+        scratch().discard(unused.downloads)
 
 
 def carry_out(agreed: Preview, also: Collection[str], show: Show) -> Outcome:
@@ -84,6 +142,8 @@ def carry_out(agreed: Preview, also: Collection[str], show: Show) -> Outcome:
         install = transaction.carry_out(agreed, also, show)
     except transaction.Unrestored as error:
         raise FixError(f"{error} {going_back.notice()}".strip()) from None
+    finally:
+        discard(agreed)
     return Outcome(
         agreed.changes, is_stale, _keep_fix(agreed.fix), going_back.command("--back", install)
     )

@@ -27,6 +27,7 @@ class Answer:
         self.diagnosis = diagnosis
         self.evidence = evidence  # of the failure that it is about
         self.outdate = outdate
+        self.target = ""  # of `check`
         self.again = again or (lambda: self)
 
 

@@ -6,12 +6,14 @@ import ast
 import os
 import re
 import sys
+from contextlib import suppress
 from typing import Iterable
 
 from ..evidence import Evidence
 from ..experiments import gpu, search, trial
 from ..experiments.trial import Say
 from ..machine import Machine
+from ..machine.packages import NATIVE
 from ..model import Diagnosis, FixError, passed
 from . import answers, changes
 from .state import Answer
@@ -41,6 +43,11 @@ def statement(code: str, imported: list[str], say: Say) -> Answer:
     return tried
 
 
+def once(code: str) -> Answer:
+    """Runs it in a fresh process, with no change tried."""
+    return answers.ask(lambda machine: search.as_things_are(machine, code))
+
+
 def what_failed(evidence: Evidence) -> str:
     """The import of an installed package or the load alone, as a statement; else ""."""
     files = [load.request.name for load in evidence.loads if load.request.name and not load.module]
@@ -50,6 +57,37 @@ def what_failed(evidence: Evidence) -> str:
     if module and all(map(str.isidentifier, module.split("."))) and not evidence.pasted:
         return f"import {module}"
     return f"import ctypes; ctypes.CDLL({files[0]!a})" if files and not evidence.pasted else ""
+
+
+def is_a_statement(target: str) -> bool:
+    """As opposed to a name or a path."""
+    with suppress(SyntaxError, ValueError):
+        nodes = ast.walk(ast.parse(target))
+        is_code = any(isinstance(node, (ast.Import, ast.ImportFrom)) for node in nodes)
+        return is_code and not os.path.exists(target)
+    return False
+
+
+def statement_for(target: str) -> str:
+    """The import or the load that `check` predicts for a target; "" for the user's own module."""
+    packages = Machine.here().packages
+    if NATIVE.search(target):
+        return f"import ctypes; ctypes.CDLL({target!a})"
+    is_a_module = all(map(str.isidentifier, target.split("."))) and packages.locate(target)
+    distribution = None if is_a_module else packages.get(target)
+    names = packages.import_names(distribution) if distribution else [target] * bool(is_a_module)
+    likeliest = sorted(names, key=lambda name: (name[0] == "_", name.lower() not in target.replace("-", "_")))
+    return "".join(f"import {name}" for name in _installed(likeliest[:1]))
+
+
+def statement_behind(answer: Answer) -> str:
+    """What a trial can run to see whether the fault that `answer` is about has gone; or ""."""
+    evidence = answer.evidence or Evidence()
+    if evidence.pasted:
+        return ""
+    failing = (use.package.split()[0] for use in answer.diagnosis.packages if use.answer == "cannot use the GPU")
+    targets = (answer.target, *evidence.packages[::-1], *failing)
+    return what_failed(evidence) or next(filter(None, map(statement_for, filter(None, targets))), "")
 
 
 def imported_before(evidence: Evidence, code: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""How the names of compiled modules usually look."""
+"""What a module's name tells: whether it is compiled, and which package has it."""
 
 import re
 
@@ -22,6 +22,8 @@ GPU_PACKAGES = (
     rf"{CUDA_EXTENSIONS}|{WITHOUT_TORCH}|exllama(?:v\d)?|sgl_kernel|torchao|gptqmodel|groundingdino"
     "|horovod|cumm|lmdeploy"
 )
+# Modules that packages import without requiring them, since every Python used to have them.
+PROVIDERS = {"pkg_resources": "setuptools<80", "distutils": "setuptools"}
 
 
 def looks_compiled(module: str) -> bool:

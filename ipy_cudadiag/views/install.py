@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..model import Change, InstallFix, Preview
+from ..model import BIG_DOWNLOAD, Change, InstallFix, Preview
 from ..words import listed
 from . import common
 from .common import plain
@@ -45,6 +45,11 @@ def agreement(preview: Preview) -> list[str]:
     return ["--yes", *(["--also", ",".join(preview.beyond)] if preview.beyond else [])]
 
 
+def option_for(subject: str) -> str:
+    """The option that agrees to what the search for a cure has asked."""
+    return "--yes" if subject == BIG_DOWNLOAD else f"--also {subject}"
+
+
 def _command(preview: Preview) -> list[str]:
     return [] if preview.fix.is_ours else common.code_lines(preview.fix)
 
@@ -55,7 +60,7 @@ def heading(preview: Preview) -> str:
 
 
 def as_text(preview: Preview) -> str:
-    page = [*_command(preview), "", heading(preview), *(f"  {line}" for line in lines(preview))]
+    page = [*_command(preview), "", *filter(None, [preview.trial]), heading(preview), *(f"  {line}" for line in lines(preview))]
     page += ["", f"WARNING: {warning(preview)}"] if preview.beyond else []
     return "\n".join(map(plain, page))
 

@@ -35,7 +35,7 @@ how, left, run = sys.argv[1], [int(sys.argv[2])], running.Runner.__call__
 
 def spoilt(self, command, **variables):
     output = run(self, command, **variables)
-    left[0] -= bool(self._journal)
+    left[0] -= str(getattr(self._held, "name", "")).endswith("lock")
     if left[0] == 0:
         print("spoilt", flush=True)
         if how == "killed":

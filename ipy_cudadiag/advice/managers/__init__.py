@@ -10,8 +10,9 @@ from .pip import Pip
 from .pixi import Pixi, PixiPypi
 from .poetry import Poetry
 from .uv import Uv, UvProject
+from .wheels import WheelInstaller
 
-__all__ = ["Manager", "available", "named", "wheel_installer"]
+__all__ = ["Manager", "available", "named", "owner", "wheel_installer"]
 
 # Of those that use the same index, the first that is here owns the environment.
 _MANAGERS = (PixiPypi, Poetry, UvProject, Uv, Pip, Pixi, Conda)
@@ -25,7 +26,12 @@ def available(machine: Machine, install: Install) -> list[Manager]:
     return list(by_index.values())
 
 
-def wheel_installer(machine: Machine, install: Install) -> Manager:
+def owner(machine: Machine, install: Install) -> Manager:
+    """The one that installs PyPI's packages here."""
+    return available(machine, install)[0]
+
+
+def wheel_installer(machine: Machine, install: Install) -> WheelInstaller:
     """The one that takes pip's options here."""
     uv = Uv(machine)
     return uv if uv.is_here() and uv.owns(install) else Pip(machine)

@@ -120,6 +120,11 @@ class Manager(ABC):
         """The distribution that its project builds, whose requirements it edits itself."""
         return ""
 
+    @property
+    def own_index(self) -> str:
+        """The index that its project uses in place of PyPI, if any."""
+        return ""
+
     def by_hand(self, changes: Collection[Change], source: str) -> str:
         """The commands that undo `changes`, as the user would type them."""
         old = [change for change in changes if change.old not in ("", change.new)]

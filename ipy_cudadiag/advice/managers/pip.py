@@ -13,7 +13,7 @@ from ...machine.metadata import normalise
 from ...model import Preview
 from .. import shell
 from .base import Command, Resolution, Run, megabytes
-from .wheels import WheelInstaller
+from .wheels import PYPI, WheelInstaller
 
 if TYPE_CHECKING:
     from ...machine.contents import Incoming
@@ -35,9 +35,10 @@ class Pip(WheelInstaller):
 
     @cached_property
     def bundled(self) -> str:
-        """For a virtual environment without pip: the wheel of it that comes with Python."""
+        """For an environment without pip: the wheel of it that comes with Python."""
         process = self.process
-        if process.prefix == process.base_prefix or self.machine.packages.get("pip"):
+        is_an_environment = process.prefix != process.base_prefix or self.machine.conda
+        if not is_an_environment or self.machine.packages.get("pip"):
             return ""
         places = (
             "lib/python*/ensurepip/_bundled/pip-*.whl Lib/ensurepip/_bundled/pip-*.whl "
@@ -51,6 +52,11 @@ class Pip(WheelInstaller):
             self.program,
             *([os.path.join(self.bundled, "pip")] if self.bundled else ["-m", "pip"]),
         ]
+
+    def index(self, run: Run) -> tuple[str, str]:
+        listed = re.findall(r"(?m)^(:env:|global|install)\.([\w-]+)='(.*)'", run([*self._pip, "config", "list"]))
+        settings = {key: value for _, key, value in sorted(listed, key=lambda row: row[0] == ":env:")}
+        return settings.get("index-url", PYPI), settings.get("cert", "").replace("\\\\", "\\")
 
     def _install(self, *arguments: str) -> Command:
         return [*self._pip, "install", *arguments]

@@ -40,6 +40,12 @@ class Poetry(WheelProject):
         """Poetry cannot download without installing."""
         return Pip(self.machine)
 
+    @property
+    def own_index(self) -> str:
+        sources = table(self.manifest, "tool", "poetry", "source")
+        first = (s for s in sources if s.get("priority", "primary") in ("primary", "default"))
+        return str(next(first, {}).get("url", ""))
+
     def _index_of(self, package: Mapping[str, Any]) -> str | None:
         source = package.get("source", {"type": "legacy", "url": ""})
         return str(source["url"]) if source["type"] == "legacy" else None

@@ -11,8 +11,8 @@ from ...model import Install, Preview
 from .. import mirror
 from . import pip
 from .base import Command, Resolution, Run, names, pairs, renewed, rivals
-from .project import WheelProject, declared_in, own_distributions, table
-from .wheels import WheelInstaller
+from .project import WheelProject, declared_in, own_distributions, table, toml
+from .wheels import PYPI, WheelInstaller
 
 if TYPE_CHECKING:
     from ...machine.contents import Incoming
@@ -33,6 +33,15 @@ class Uv(WheelInstaller):
 
     def installed(self) -> dict[str, str]:
         return own_distributions(self)
+
+    def index(self, run: Run) -> tuple[str, str]:
+        environ, cwd = self.process.environ, Path(self.process.cwd)
+        home = environ.get("APPDATA") or environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        files = [folder / name for folder in (cwd, *cwd.parents) for name in ("uv.toml", "pyproject.toml")]
+        files += [Path(folder, "uv", "uv.toml") for folder in (home, environ.get("PROGRAMDATA", "/etc"))]
+        settings = (table(toml(str(f)), *("tool", "uv") * (f.stem != "uv")) for f in files)
+        named = (environ.get("UV_DEFAULT_INDEX"), environ.get("UV_INDEX_URL"), *map(_default_index, settings))
+        return next(filter(None, named), PYPI), environ.get("SSL_CERT_FILE", "")
 
     def _pip(self, verb: str, *arguments: str) -> Command:
         return [self.program or "uv", "pip", verb, "--python", self.process.python, *arguments]
@@ -89,6 +98,10 @@ class UvProject(WheelProject):
     @property
     def installer(self) -> Uv:
         return Uv(self.machine)
+
+    @property
+    def own_index(self) -> str:
+        return _default_index(table(self.manifest, "tool", "uv"))
 
     def _index_of(self, package: Mapping[str, Any]) -> str | None:
         index: str | None = table(package, "source").get("registry")
@@ -174,6 +187,12 @@ class UvProject(WheelProject):
         return ["--index", f"{name}={address}"], mirror.login(
             self.process, f"UV_INDEX_{name}", address
         )
+
+
+def _default_index(settings: Mapping[str, Any]) -> str:
+    marked = (index.get("url") for index in settings.get("index", ()) if index.get("default"))
+    older = (settings.get("index-url"), table(settings, "pip").get("index-url"))
+    return str(next(filter(None, [*marked, *older]), ""))
 
 
 def _each(option: str, packages: list[str]) -> list[str]:

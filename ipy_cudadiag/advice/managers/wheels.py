@@ -11,9 +11,16 @@ from .. import mirror
 from .base import Command, Manager, Resolution, Run, names, renewed, rivals
 
 
+PYPI = "https://pypi.org/simple"
+
+
 class WheelInstaller(Manager):
     index_option: ClassVar[str]
     index_variable: ClassVar[str]
+
+    @abstractmethod
+    def index(self, run: Run) -> tuple[str, str]:
+        """The address of its main index, and the file of the certificates that it trusts, if any."""
 
     @abstractmethod
     def _install(self, *arguments: str) -> Command: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import tempfile
 from typing import Iterable, Mapping
@@ -18,15 +19,15 @@ from .environment import Environment
 from .running import Refused, Runner, Show, failure
 
 
-def preview(fix: InstallFix, show: Show) -> Preview:
+def preview(fix: InstallFix, show: Show, seconds: float = math.inf) -> Preview:
     """It changes a package that the plan does not name only if there is no other way."""
     here, install = Environment(fix.manager), fix.install
     manager = here.manager
-    before = manager.installed()
+    before, run = manager.installed(), Runner(manager.name.split()[0], show, seconds=seconds)
     named = {*names(install.requirements), *install.remove, *conda_names(install.conda)}
     keep = {name: v for name, v in before.items() if name not in named and release(v)}
-    pinned = _keeping(manager, install, keep, show)
-    found = pinned or _resolve(manager, install, {}, show)
+    pinned = _keeping(manager, install, keep, run)
+    found = pinned or _resolve(manager, install, {}, run)
     new = {**_besides(manager, install, before), **found.new}
     changes = [Change(name, before.get(name, ""), version) for name, version in sorted(new.items())]
     changes = [change for change in changes if change.old or change.new]
@@ -82,23 +83,23 @@ def _check_reach(here: Environment, changes: list[Change]) -> None:
 
 
 def _keeping(
-    manager: Manager, install: Install, keep: Mapping[str, str], show: Show
+    manager: Manager, install: Install, keep: Mapping[str, str], run: Runner
 ) -> Resolution | None:
     if not (keep and manager.takes_pins):
         return None
     try:
-        found = _resolve(manager, install, keep, show)
+        found = _resolve(manager, install, keep, run)
     except Refused:
         return None
     is_in_vain = install.verb == "upgrade" and not found.new
     return None if is_in_vain else found
 
 
-def _resolve(manager: Manager, install: Install, keep: Mapping[str, str], show: Show) -> Resolution:
+def _resolve(manager: Manager, install: Install, keep: Mapping[str, str], run: Runner) -> Resolution:
     who = manager.name.split()[0]
     try:
         with tempfile.TemporaryDirectory(prefix="cudadiag-") as scratch:
-            return manager.resolve(install, keep, Runner(who, show), scratch)
+            return manager.resolve(install, keep, run, scratch)
     except (ValueError, LookupError):
         raise FixError(
             f"The dry run of {who} could not be read. Run the command yourself."

@@ -6,14 +6,13 @@ import math
 import os
 import re
 import subprocess
-from typing import Callable
+from typing import IO, Callable
 
 from ... import runner
 from ...evidence.decoding import clean
 from ...masking import masked
 from ...model import FixError
 from ...words import shortened
-from .journal import Journal
 
 Show = Callable[[str], None]  # hears each line that the manager prints
 
@@ -36,6 +35,10 @@ _OBSTACLES = {
 }
 
 
+class Hindered(FixError):
+    """No other install would fare better: the disk, the network or a permission is at fault."""
+
+
 class Refused(FixError):
     """The manager failed for a reason of its own, such as requirements that conflict."""
 
@@ -43,24 +46,24 @@ class Refused(FixError):
 def failure(who: str, output: str) -> FixError:
     for signs, words in _OBSTACLES.items():
         if re.search(signs, output, re.IGNORECASE):
-            return FixError(words)
+            return Hindered(words)
     told = re.search(r"(?ims)^\W*(?:error|critical|because|×).*", output)
     return Refused(f"{who} failed: {shortened(told[0] if told else output[-400:], 500)}")
 
 
 class Runner:
-    """An interrupt stops the manager."""
+    """An interrupt stops the manager. That keeps the file `held` open, also if it outlives us."""
 
-    def __init__(self, who: str, show: Show, journal: Journal | None = None) -> None:
-        self._who, self._show, self._journal = who, show, journal
+    def __init__(self, who: str, show: Show, held: IO[bytes] | None = None, seconds: float = math.inf) -> None:
+        self._who, self._show, self._held, self._seconds = who, show, held, seconds
 
     def __call__(self, command: list[str], **variables: str) -> str:
         status, output = runner.run(
             command,
-            math.inf,
+            self._seconds,
             self._hear,
             env={**os.environ, **_QUIET, **variables},
-            stdin=self._journal.lock if self._journal else subprocess.DEVNULL,
+            stdin=self._held or subprocess.DEVNULL,
         )
         if status is None:
             raise FixError(f"{command[0]} failed: {output}.")

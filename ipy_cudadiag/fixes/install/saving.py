@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from pathlib import Path
-from typing import Collection, Iterable, Mapping
+from typing import Collection, Iterable, Mapping, NamedTuple
 
 from ...disk import os_path
 from ...machine.contents import Incoming, Package, Source
@@ -16,8 +16,14 @@ from .environment import Environment, is_bytecode
 from .journal import Files, Record
 
 
-def prepare(record: Record, here: Environment, preview: Preview, incoming: Incoming) -> set[Path]:
-    """Returns the old files that no other package shares."""
+class Survey(NamedTuple):
+    old: dict[str, set[Path]]  # by package
+    new: dict[str, dict[Path, Source]]
+    theirs: dict[Path, Package]  # of those, the files that another package lists too
+
+
+def survey(here: Environment, preview: Preview, incoming: Incoming) -> Survey:
+    """Raises FixError if the install would write where it must not."""
     own = {change.name: here.copies_of(change.name) for change in preview.changes}
     packages = [package for copies in own.values() for package in copies]
     old = {name: set(filter(files.exists, here.files_of(copies))) for name, copies in own.items()}
@@ -25,6 +31,13 @@ def prepare(record: Record, here: Environment, preview: Preview, incoming: Incom
     every_old: set[Path] = set().union(*old.values())
     theirs = here.claims(every_old.union(*new.values()), here.besides(packages))
     _check_collisions(preview.changes, new, every_old, theirs)
+    return Survey(old, new, theirs)
+
+
+def prepare(record: Record, here: Environment, preview: Preview, incoming: Incoming) -> set[Path]:
+    """Returns the old files that no other package shares."""
+    old, new, theirs = survey(here, preview, incoming)
+    every_old: set[Path] = set().union(*old.values())
     shared = {path for paths in new.values() for path in paths if files.exists(path)} - every_old
     notes = set(filter(files.exists, here.within(here.manager.notes())))
     saved = sorted(every_old | shared | notes)

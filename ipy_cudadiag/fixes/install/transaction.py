@@ -52,7 +52,7 @@ def carry_out(preview: Preview, also: Collection[str], show: Show) -> str:
                 earlier.delete()
         record = journal.begin(preview)
         try:
-            _install(record, preview, Runner(preview.fix.manager.split()[0], show, journal))
+            _install(record, preview, Runner(preview.fix.manager.split()[0], show, journal.lock))
         except BaseException as error:
             if record.state != "fetching":
                 show("Putting everything back as it was.")
@@ -65,6 +65,8 @@ def carry_out(preview: Preview, also: Collection[str], show: Show) -> str:
 
 def _install(record: Record, preview: Preview, run: Runner) -> None:
     manager = Environment(preview.fix.manager).manager
+    for wheel in Path(preview.downloads).glob("*.whl") if preview.downloads else ():
+        files.duplicate(wheel, Path(record.downloads, wheel.name))  # pip then leaves it at that
     incoming = manager.fetch(preview, run, record.downloads)
     here = _as_previewed(preview)
     identities = _identities(here.manager, preview)

@@ -6,14 +6,14 @@ import sys
 from functools import partial
 from typing import Callable, Collection
 
-from ...api import answers, changes, going_back, installing
+from ...api import answers, changes, going_back, installing, trying
 from ...api.state import Answer
-from ...model import FixError, Preview
+from ...model import BIG_DOWNLOAD, Diagnosis, FixError, Preview
 from ...views import install as view
 from ...views.common import plain
 from ...words import listed
 from ..commands import Given
-from ..progress import progress
+from ..progress import progress, step
 from . import output
 
 
@@ -41,25 +41,46 @@ def _install(
     target: str, agreed: bool, also: Collection[str], say: Callable[[str], None]
 ) -> Answer:
     """Returns how the target stands afterwards."""
-    answer = answers.of_target(target)
+    is_code = trying.is_a_statement(target)
+    statement = target if is_code else trying.statement_for(target)
+    answer = Answer(Diagnosis()) if is_code else answers.of_target(target)
     if going_back.notice():
         raise FixError("Nothing else can be installed until that is settled.")
-    if not answer.diagnosis.installs:
-        say("There is nothing that an install from here would cure.\n")
-        return answer
-    with progress("asking what it would change", sys.stderr):
-        preview = installing.preview(answer.diagnosis, lambda line: None)
+
+    def agrees(subject: str, question: str) -> bool:
+        if subject in also or (agreed and subject == BIG_DOWNLOAD) or _asked(f"\n{question} Try it?"):
+            return True
+        say(f"{plain(question)} To try it, add {view.option_for(subject)}")
+        return False
+
+    def as_it_stands() -> Answer:
+        now = answer.again()
+        is_settled = now.diagnosis.verdict == "problem" or not statement
+        return now if is_settled else _tried(statement, now)
+
+    try:
+        with progress("looking for a cure", sys.stderr):
+            preview = installing.preview(answer.diagnosis, statement, step, agrees)
+    except installing.NoInstall as error:
+        say("\n".join(map(plain, f"{error}\n".split("\n"))))
+        return as_it_stands()
     say(view.as_text(preview) + (view.also_keeps(preview.fix) or "\n"))
     if not preview.changes or not (_may_change(preview, also) and (agreed or _asked("Go ahead?"))):
         go_ahead = f" To go ahead, add {' '.join(view.agreement(preview))}" * bool(preview.changes)
         say(f"Nothing was changed.{go_ahead}\n")
-        return answer
+        return as_it_stands()
     outcome = installing.carry_out(preview, preview.beyond, lambda line: say(plain(line)))
     say(f"\n{view.done(outcome.changes)}\n{view.way_back(outcome.way_back)}\n")
     if outcome.kept:
         say(f"{plain(outcome.kept)}\n")
         changes.apply_each_remembered(changes.apply, lambda line: None, "cudadiag")
-    return answer.again()
+    return as_it_stands()
+
+
+def _tried(statement: str, predicted: Answer) -> Answer:
+    """The real import outranks a prediction. That it works does not settle a doubt about the GPU."""
+    tried = trying.once(statement)
+    return predicted if tried.diagnosis.ok and predicted.diagnosis.packages else tried
 
 
 def _may_change(preview: Preview, also: Collection[str]) -> bool:

@@ -40,6 +40,7 @@ def result(history: History) -> str:
 def plan(preview: Preview) -> str:
     warning = install.warning(preview)
     page = warning and parts.labelled("warning", "Take care", safe(warning))
+    page += div(safe(preview.trial))
     page += div(f"<b>Nothing has changed yet.</b> {safe(install.heading(preview))}")
     changes = parts.pre(install.lines(preview)) + div(safe(install.also_keeps(preview.fix).strip()))
     return page + (changes if preview.changes else "")

@@ -1,0 +1,1 @@
+"""Finds the install that cures a failure, by trying installs on copies of the environment."""
