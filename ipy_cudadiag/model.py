@@ -360,6 +360,7 @@ class Diagnosis(NamedTuple):
     context: tuple[tuple[str, str], ...] = ()  # the system, Python and the variables that matter
     packages: tuple[GpuUse, ...] = ()
     stack: tuple[Layer, ...] = ()
+    is_quiet: bool = False  # no cause is known, so it is shown as one line
     applied: tuple[Fix, ...] = ()  # since the question was first asked
     earlier: tuple[Finding, ...] = ()  # what was found then, if a fix has been applied since
     parts: tuple[Diagnosis, ...] = ()  # the answers that it joins, one for each target or package

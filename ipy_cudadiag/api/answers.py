@@ -24,9 +24,13 @@ _OFFERED = "_cudadiag_offered"
 
 
 def of_target(name: str, get_machine: Callable[[], Machine] = machines.for_a_prediction) -> Answer:
+    from ..rules import unsearched
     from ..rules.questions import check
 
-    answer = ask(lambda machine: check.diagnose(machine, name), get_machine)
+    def question(machine: Machine) -> Diagnosis:
+        return unsearched.of_a_package(machine, check.diagnose(machine, name), name)
+
+    answer = ask(question, get_machine)
     answer.target = name
     return answer
 
@@ -109,7 +113,7 @@ def _errors(answer: Answer) -> set[object]:
 def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) -> Answer | None:
     if not evidence.has_leads:
         return None
-    from ..rules import since
+    from ..rules import since, unsearched
     from ..rules.questions import failure
 
     cures = set() if offered is None else offered
@@ -124,6 +128,7 @@ def _of_one_process(evidence: Evidence, offered: set[tuple[str, ...]] | None) ->
             found = found.with_checks(_GONE if is_cured else _MAY_BE_GONE)
         if evidence.importing and not (fixed or evidence.pasted):
             found = since.added_to(machine, found, evidence)
+            found = unsearched.after_an_import(machine, found, evidence)
         errors = [finding for finding in found.findings if finding.severity == "error"]
         cures.update(tuple(step) for fix in step_fixes(errors) for step in fix.steps)
         if found.installs and not then:

@@ -19,7 +19,6 @@ from ..model import Change, Diagnosis, FixError, Install, InstallFix, Preview
 from ..words import continuing, shortened
 from . import answers, changes, going_back, machines
 
-
 _NOTHING = "There is nothing to install."
 
 
@@ -91,7 +90,9 @@ def preview(diagnosis: Diagnosis, statement: str, say: Show, agrees: Agrees) -> 
         return found._replace(trial=f"Not tried on a copy: {untried.rstrip('.')}.")
     if statement and not _needs_no_install(diagnosis):
         raise NoInstall(f"No cure could be tried: {untried.rstrip('.')}.")
-    raise NoInstall(_NOTHING if diagnosis.ok else "No install that can be run from here would cure this.")
+    raise NoInstall(
+        _NOTHING if diagnosis.ok else "No install that can be run from here would cure this."
+    )
 
 
 def _needs_no_install(diagnosis: Diagnosis) -> bool:
@@ -107,7 +108,13 @@ def _searched(
     search = Search(machine, statement, say, agrees)
     known = None if search.first.works else search.first.diagnosis(machine)
     fix = fix or (known and planned(known))
-    others = (f for found in (diagnosis, known) if found for each in found.findings[:1] for f in each.fixes)
+    others = (
+        f
+        for found in (diagnosis, known)
+        if found
+        for each in found.findings[:1]
+        for f in each.fixes
+    )
     fixes = [f for f in (fix, *others) if isinstance(f, InstallFix) and f.install.requirements]
     if search.first.works and not fixes:
         raise NoInstall(f"`{shortened(statement, 80)}` works in a fresh process. {_NOTHING}")

@@ -27,7 +27,7 @@ class Answer:
         self.diagnosis = diagnosis
         self.evidence = evidence  # of the failure that it is about
         self.outdate = outdate
-        self.target = ""  # of `check`
+        self.target = ""  # the name or the statement that it is about
         self.again = again or (lambda: self)
 
 

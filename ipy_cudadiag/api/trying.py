@@ -45,7 +45,9 @@ def statement(code: str, imported: list[str], say: Say) -> Answer:
 
 def once(code: str) -> Answer:
     """Runs it in a fresh process, with no change tried."""
-    return answers.ask(lambda machine: search.as_things_are(machine, code))
+    answer = answers.ask(lambda machine: search.as_things_are(machine, code))
+    answer.target = code
+    return answer
 
 
 def what_failed(evidence: Evidence) -> str:
@@ -71,12 +73,16 @@ def is_a_statement(target: str) -> bool:
 def statement_for(target: str) -> str:
     """The import or the load that `check` predicts for a target; "" for the user's own module."""
     packages = Machine.here().packages
+    if is_a_statement(target):
+        return target
     if NATIVE.search(target):
         return f"import ctypes; ctypes.CDLL({target!a})"
     is_a_module = all(map(str.isidentifier, target.split("."))) and packages.locate(target)
     distribution = None if is_a_module else packages.get(target)
     names = packages.import_names(distribution) if distribution else [target] * bool(is_a_module)
-    likeliest = sorted(names, key=lambda name: (name[0] == "_", name.lower() not in target.replace("-", "_")))
+    likeliest = sorted(
+        names, key=lambda name: (name[0] == "_", name.lower() not in target.replace("-", "_"))
+    )
     return "".join(f"import {name}" for name in _installed(likeliest[:1]))
 
 
@@ -85,9 +91,15 @@ def statement_behind(answer: Answer) -> str:
     evidence = answer.evidence or Evidence()
     if evidence.pasted:
         return ""
-    failing = (use.package.split()[0] for use in answer.diagnosis.packages if use.answer == "cannot use the GPU")
+    failing = (
+        use.package.split()[0]
+        for use in answer.diagnosis.packages
+        if use.answer == "cannot use the GPU"
+    )
     targets = (answer.target, *evidence.packages[::-1], *failing)
-    return what_failed(evidence) or next(filter(None, map(statement_for, filter(None, targets))), "")
+    return what_failed(evidence) or next(
+        filter(None, map(statement_for, filter(None, targets))), ""
+    )
 
 
 def imported_before(evidence: Evidence, code: str) -> list[str]:

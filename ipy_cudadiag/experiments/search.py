@@ -9,7 +9,7 @@ from functools import partial
 from typing import Callable, Iterable, Iterator, Sequence
 
 from ..machine import Machine
-from ..model import Code, Diagnosis, Finding, Fix, passed
+from ..model import Code, Diagnosis, Finding, Fix, passed, unchecked
 from ..words import listed, shortened
 from . import trial, variations
 from .trial import OwnModule, Say, Start, Trial
@@ -42,6 +42,23 @@ def diagnose(machine: Machine, statement: str, imported: Sequence[str], say: Say
                 summary += f" Tested: {_quoted(statement)} works {change.words}."
                 return _found("not-recognised", summary, change.cure)
     return _found("not-recognised", summary, cure)
+
+
+def as_things_are(machine: Machine, statement: str) -> Diagnosis:
+    start = Start.like(machine.process)._replace(installed=trial.installed_places(machine))
+    try:
+        result = trial.run(start, statement)
+    except OwnModule as file:
+        return Diagnosis(
+            checks=(unchecked(f"It was not tested, so as not to run your file {file}."),)
+        )
+    if result.works:
+        return Diagnosis(
+            checks=(passed(f"Tested: {_quoted(statement)} works in a fresh process."),)
+        )
+    summary = f"Tested: {_quoted(statement)} fails in a fresh process."
+    unexplained = Finding("unexplained", "error", summary, evidence=[_how(result)])
+    return result.diagnosis(machine) or Diagnosis((unexplained,))
 
 
 def _search(

@@ -68,8 +68,8 @@ _FIX = Option("--fix", "apply the recommended fix, and run it again if it failed
 _REMEMBER = Option("--remember", "as --fix, and keep the fix for this environment if it works")
 _EVERYWHERE = Option("--everywhere", "keep the fix for every Python of this environment")
 _INSTALL = (
-    Option("--yes", "go ahead"),
-    Option("--also", "let it change or break these packages, beyond its plan", "NAMES"),
+    Option("--yes", "go ahead, also with a download of over 300 MB"),
+    Option("--also", "let it try, change or break these packages, beyond its plan", "NAMES"),
     Option("--back", "take back the install with that ID, or else the latest"),
     Option("--finish", "finish an install that was cut off"),
 )
@@ -110,8 +110,8 @@ COMMANDS = (
     Command("fix", "Apply the last report's fix, or its Nth", "[N]", handler="ipython.cures.fix"),
     Command(
         "install",
-        "Show what the last report's install would change",
-        "[ID]",
+        "Find the install that cures the last report or a target, and try it on a copy",
+        "[TARGET|ID]",
         _INSTALL,
         handler="ipython.cures.install",
     ),
@@ -138,7 +138,7 @@ COMMANDS = (
     Command("changes", _CHANGES, "[FILE]", handler="cli.experiments.changes"),
     Command(
         "install",
-        "Show what the install that cures a target would change",
+        "Find the install that cures a target or a statement, and try it on a copy",
         "[TARGET|ID]",
         _INSTALL,
         handler="cli.install.main",

@@ -57,6 +57,11 @@ def gpu_uses(diagnosis: Diagnosis) -> Sequence[GpuUse]:
     ]
 
 
+def quiet_line(diagnosis: Diagnosis) -> str:
+    (lead,) = diagnosis.findings
+    return f"cudadiag: {lead.summary} To find a cure, run: {lead.fixes[0].code}"
+
+
 def how_to_apply(fix: Fix) -> str:
     """The magic that applies this live fix, whichever report is the latest; else ""."""
     if isinstance(fix, InstallFix):

@@ -14,6 +14,7 @@ class History(NamedTuple):
     message: str = ""  # the result of the latest action
     output: str = ""  # what the latest re-run printed
     way_back: str = ""  # the command that undoes an install
+    questions: tuple[str, ...] = ()  # what the search for a cure would try if the user agreed
 
     @property
     def has_changed(self) -> bool:
@@ -25,6 +26,7 @@ class History(NamedTuple):
             text.render(self.first, magics=True),
             text.verdict(self.now._replace(earlier=()), True) if self.has_changed else "",
             self.message,
+            *self.questions,
             install.way_back(self.way_back),
             self.output,
         ]

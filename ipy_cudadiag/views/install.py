@@ -60,7 +60,13 @@ def heading(preview: Preview) -> str:
 
 
 def as_text(preview: Preview) -> str:
-    page = [*_command(preview), "", *filter(None, [preview.trial]), heading(preview), *(f"  {line}" for line in lines(preview))]
+    page = [
+        *_command(preview),
+        "",
+        *filter(None, [preview.trial]),
+        heading(preview),
+        *(f"  {line}" for line in lines(preview)),
+    ]
     page += ["", f"WARNING: {warning(preview)}"] if preview.beyond else []
     return "\n".join(map(plain, page))
 

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import re
 
-from ..inside.errors import chain, packages, text_of
+from ..inside.errors import chain, frames, module_being_imported, packages, text_of
 
 _SLIPS = (NameError, SyntaxError, TypeError, LookupError, ArithmeticError, AttributeError)
 _NATIVE_WORDS = ("gpu", "cuda", "cudnn", "nvidia", "numpy", "dll", ".so", "torch", "sm_")
 
 
 def may_be_ours(error: BaseException) -> bool:
-    return not all(map(_is_everyday, chain(error)))
+    links = chain(error)
+    return any(map(_is_in_an_installed_import, links)) or not all(map(_is_everyday, links))
+
+
+def _is_in_an_installed_import(error: BaseException) -> bool:
+    importing = (
+        frame.f_code.co_filename for frame in frames(error) if module_being_imported(frame)
+    )
+    return any("-packages" in file for file in importing)
 
 
 def _is_everyday(error: BaseException) -> bool:

@@ -54,8 +54,12 @@ class Pip(WheelInstaller):
         ]
 
     def index(self, run: Run) -> tuple[str, str]:
-        listed = re.findall(r"(?m)^(:env:|global|install)\.([\w-]+)='(.*)'", run([*self._pip, "config", "list"]))
-        settings = {key: value for _, key, value in sorted(listed, key=lambda row: row[0] == ":env:")}
+        listed = re.findall(
+            r"(?m)^(:env:|global|install)\.([\w-]+)='(.*)'", run([*self._pip, "config", "list"])
+        )
+        settings = {
+            key: value for _, key, value in sorted(listed, key=lambda row: row[0] == ":env:")
+        }
         return settings.get("index-url", PYPI), settings.get("cert", "").replace("\\\\", "\\")
 
     def _install(self, *arguments: str) -> Command:

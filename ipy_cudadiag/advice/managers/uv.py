@@ -37,10 +37,20 @@ class Uv(WheelInstaller):
     def index(self, run: Run) -> tuple[str, str]:
         environ, cwd = self.process.environ, Path(self.process.cwd)
         home = environ.get("APPDATA") or environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-        files = [folder / name for folder in (cwd, *cwd.parents) for name in ("uv.toml", "pyproject.toml")]
-        files += [Path(folder, "uv", "uv.toml") for folder in (home, environ.get("PROGRAMDATA", "/etc"))]
+        files = [
+            folder / name
+            for folder in (cwd, *cwd.parents)
+            for name in ("uv.toml", "pyproject.toml")
+        ]
+        files += [
+            Path(folder, "uv", "uv.toml") for folder in (home, environ.get("PROGRAMDATA", "/etc"))
+        ]
         settings = (table(toml(str(f)), *("tool", "uv") * (f.stem != "uv")) for f in files)
-        named = (environ.get("UV_DEFAULT_INDEX"), environ.get("UV_INDEX_URL"), *map(_default_index, settings))
+        named = (
+            environ.get("UV_DEFAULT_INDEX"),
+            environ.get("UV_INDEX_URL"),
+            *map(_default_index, settings),
+        )
         return next(filter(None, named), PYPI), environ.get("SSL_CERT_FILE", "")
 
     def _pip(self, verb: str, *arguments: str) -> Command:

@@ -10,7 +10,6 @@ from ...model import Install, Preview
 from .. import mirror
 from .base import Command, Manager, Resolution, Run, names, renewed, rivals
 
-
 PYPI = "https://pypi.org/simple"
 
 

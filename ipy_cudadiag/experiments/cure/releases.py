@@ -67,7 +67,9 @@ class Index:
             request.add_unredirected_header("Authorization", f"Basic {secret}")
         with suppress(OSError, ValueError, LookupError, HTTPException):
             trusted = ssl.create_default_context(cafile=self._certificates or None)
-            with urllib.request.urlopen(request, None, limits.TOOL_SECONDS, context=trusted) as page:
+            with urllib.request.urlopen(
+                request, None, limits.TOOL_SECONDS, context=trusted
+            ) as page:
                 text = page.read().decode("utf-8", "replace")
                 if _JSON in page.headers.get("Content-Type", ""):
                     return list(json.loads(text)["files"])

@@ -10,7 +10,6 @@ import sys
 import tempfile
 from contextlib import suppress
 from functools import lru_cache
-from typing import IO, NamedTuple
 
 # Its input ends once this process, and every manager that was given the pipe, has ended.
 _JANITOR = """
@@ -24,14 +23,20 @@ for _ in range(20):
 """
 
 
-class Scratch(NamedTuple):
-    folder: str
-    janitor: subprocess.Popen[bytes]
-
-    @property
-    def pipe(self) -> IO[bytes]:
-        assert self.janitor.stdin
-        return self.janitor.stdin
+class Scratch:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self._janitor = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _JANITOR, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=tempfile.gettempdir(),
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self.pipe = self._janitor.stdin
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
     def new_folder(self) -> str:
         os.makedirs(self.folder, 0o700, exist_ok=True)
@@ -50,15 +55,4 @@ def scratch() -> Scratch:
     parent = tempfile.gettempdir()
     if os.stat(parent).st_dev != os.stat(sys.prefix).st_dev and os.access(sys.prefix, os.W_OK):
         parent = sys.prefix
-    folder = os.path.join(os.path.realpath(parent), f".cudadiag-{os.urandom(3).hex()}")
-    janitor = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _JANITOR, folder],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=tempfile.gettempdir(),
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Scratch(folder, janitor)
+    return Scratch(os.path.join(os.path.realpath(parent), f".cudadiag-{os.urandom(3).hex()}"))

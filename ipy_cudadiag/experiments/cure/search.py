@@ -14,7 +14,7 @@ from ...advice import managers, origin
 from ...advice.managers.base import megabytes, names
 from ...fixes.install import resolving, saving
 from ...fixes.install.environment import Environment
-from ...fixes.install.running import Refused, Runner, Hindered
+from ...fixes.install.running import Hindered, Refused, Runner
 from ...knowledge.modules import PROVIDERS
 from ...machine import Machine
 from ...machine.metadata import requirement
@@ -69,8 +69,12 @@ class Search:
         failure = Failure(self._machine, self.first)
         self._imported = [n for module in self.goal.modules for n in failure.providers(module)]
         self._own = failure.with_requirements(self._imported or failure.callers[-1:])
-        self._index = Index(*self._index_settings(), self._machine.process.markers["python_full_version"])
-        self._ruled = {name for each in by_the_rules for name in (*names(each.requirements), *each.remove)}
+        self._index = Index(
+            *self._index_settings(), self._machine.process.markers["python_full_version"]
+        )
+        self._ruled = {
+            name for each in by_the_rules for name in (*names(each.requirements), *each.remove)
+        }
         self._seen.add(failure.signature)
         order, root = count(), self._step(Install(), failure, 0, by_the_rules)
         queue, risky = [(0, next(order), root)], None
@@ -154,7 +158,9 @@ class Search:
     def _hear(self, line: str) -> None:
         """pip may download whole wheels to resolve, and says how big each is before it does."""
         if found := re.search(r"Downloading (\S+\.whl) \(([\d.]+) ([kMG])B\)", line):
-            self._count("-".join(found[1].split("/")[-1].split("-")[:2]), float(found[2]) * _UNITS[found[3]])
+            self._count(
+                "-".join(found[1].split("/")[-1].split("-")[:2]), float(found[2]) * _UNITS[found[3]]
+            )
 
     def _count(self, wheel: str, size: float) -> None:
         self._fetched[re.sub(r"[-_.]+", "-", wheel).lower()] = size
@@ -213,7 +219,11 @@ class Search:
         beyond = [c.name for c in preview.changes if c.old and c.name not in expected]
         moved = [c.name for c in preview.changes if c.old and c.new]
         pins = (
-            str(wanted.get(name, requirement(name))._replace(specifier=f"=={new.get(name) or preview.before[name]}"))
+            str(
+                wanted.get(name, requirement(name))._replace(
+                    specifier=f"=={new.get(name) or preview.before[name]}"
+                )
+            )
             for name in dict.fromkeys([*wanted, *moved])
         )
         exact = install._replace(requirements=tuple(pins), conda=())
@@ -227,7 +237,9 @@ class Search:
         own = resolving.preview(replace(fix, manager=owner.name), lambda line: None)
         if not set(preview.changes) <= set(own.changes):
             raise Refused("the project's manager would choose other versions")
-        return own._replace(size=preview.size, unnamed=tuple(sorted({*beyond, *own.unnamed} - expected)))
+        return own._replace(
+            size=preview.size, unnamed=tuple(sorted({*beyond, *own.unnamed} - expected))
+        )
 
 
 def _named_first(preview: Preview, install: Install) -> list[Change]:

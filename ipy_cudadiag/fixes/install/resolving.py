@@ -95,7 +95,9 @@ def _keeping(
     return None if is_in_vain else found
 
 
-def _resolve(manager: Manager, install: Install, keep: Mapping[str, str], run: Runner) -> Resolution:
+def _resolve(
+    manager: Manager, install: Install, keep: Mapping[str, str], run: Runner
+) -> Resolution:
     who = manager.name.split()[0]
     try:
         with tempfile.TemporaryDirectory(prefix="cudadiag-") as scratch:

@@ -54,7 +54,9 @@ def failure(who: str, output: str) -> FixError:
 class Runner:
     """An interrupt stops the manager. That keeps the file `held` open, also if it outlives us."""
 
-    def __init__(self, who: str, show: Show, held: IO[bytes] | None = None, seconds: float = math.inf) -> None:
+    def __init__(
+        self, who: str, show: Show, held: IO[bytes] | None = None, seconds: float = math.inf
+    ) -> None:
         self._who, self._show, self._held, self._seconds = who, show, held, seconds
 
     def __call__(self, command: list[str], **variables: str) -> str:

@@ -42,13 +42,17 @@ def _install(
 ) -> Answer:
     """Returns how the target stands afterwards."""
     is_code = trying.is_a_statement(target)
-    statement = target if is_code else trying.statement_for(target)
+    statement = trying.statement_for(target)
     answer = Answer(Diagnosis()) if is_code else answers.of_target(target)
     if going_back.notice():
         raise FixError("Nothing else can be installed until that is settled.")
 
     def agrees(subject: str, question: str) -> bool:
-        if subject in also or (agreed and subject == BIG_DOWNLOAD) or _asked(f"\n{question} Try it?"):
+        if (
+            subject in also
+            or (agreed and subject == BIG_DOWNLOAD)
+            or _asked(f"\n{question} Try it?")
+        ):
             return True
         say(f"{plain(question)} To try it, add {view.option_for(subject)}")
         return False

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Callable, NamedTuple, Protocol, Sequence
 
 from ...api import changes
-from ...model import Fix, FixError, StepFix
+from ...model import BIG_DOWNLOAD, Fix, FixError, InstallFix, StepFix
 from ...words import listed
 from .live_report import LiveReport
 
@@ -111,9 +111,22 @@ class Actions:
                 agree = partial(setattr, report, "also", plan.beyond)
                 label = f"Also {'change' if plan.unnamed else 'risk'} {listed(plan.beyond)}…"
                 go = Action(label, "Agree to that; nothing changes yet", agree, seen)
-            cancel = Action("Cancel", "Change nothing", partial(setattr, report, "preview", None))
-            return [go, cancel] if plan.changes else [cancel]
+            cancel = Action("Cancel", "Change nothing", report.cancel_install)
+            return [*[go] * bool(plan.changes), *self._answers(), cancel]
+        if report.questions:
+            return self._answers()
         return [*self._cures(), *self._experiments(), *self._afterwards()]
+
+    def _answers(self) -> list[Action]:
+        return [
+            Action(
+                "Download and try" if subject == BIG_DOWNLOAD else f"Try {subject}",
+                question,
+                partial(self._search, partial(self._report.plan_install, agreed=[subject])),
+                subject,
+            )
+            for subject, question in self._report.questions.items()
+        ]
 
     def _cures(self) -> list[Action]:
         report, found = self._report, []
@@ -124,14 +137,27 @@ class Actions:
             apply = partial(report.apply, fix)
             return [*found, Action("Apply", fix.code, apply, fix.steps, leads=not found)]
         if self.offered:
-            tip = "Show what it would change; nothing changes yet"
-            found.append(Action("Install…", tip, self._plan_install, leads=True))
+            tip = (
+                "Download packages and run them in a copy of this environment; nothing changes yet"
+            )
+            label, search = "Install…", report.plan_install
+            if self._only_searches:
+                label, search = "Find a cure", report.find_a_cure
+            found.append(
+                Action(label, tip, partial(self._search, search), leads=not report.now.is_quiet)
+            )
         if self.offers_a_rerun:
             found.append(Action("Re-run", report.source, self._rerun))
         return found
 
+    @property
+    def _only_searches(self) -> bool:
+        return any(isinstance(fix, InstallFix) and fix.is_a_search for fix in self.offered[:1])
+
     def _experiments(self) -> list[Action]:
         report = self._report
+        if self._only_searches:  # its one button runs the experiments too
+            return []
         if code := report.to_try:
             tip = f"Run {code} in fresh processes, with one thing changed at a time"
             return [Action("Find out by trying", tip, partial(self._experiment, report.try_it))]
@@ -177,9 +203,9 @@ class Actions:
         self._report.message = f"{doing} To stop, interrupt the kernel."
         self._view.draw()
 
-    def _plan_install(self) -> None:
-        self._announce("Asking the package manager what it would change…")
-        self._report.plan_install(self._view.show_progress)
+    def _search(self, search: Callable[[Callable[[str], None]], None]) -> None:
+        self._announce("Downloading packages, and trying them on a copy of this environment…")
+        search(self._view.show_progress)
         self._report.message = ""
 
     def _install(self) -> None:

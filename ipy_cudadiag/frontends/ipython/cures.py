@@ -6,13 +6,13 @@ from IPython.core.error import UsageError
 
 from ...api import changes
 from ...api.state import STATE
-from ...model import StepFix
+from ...model import BIG_DOWNLOAD, StepFix
 from ...views import install as install_view
 from ...views import text
 from ...views.common import plain
 from ...watch import rerun
 from ..commands import Given
-from ..progress import progress
+from ..progress import progress, step
 from .live_report import LiveReport
 from .session import Session
 
@@ -47,32 +47,44 @@ def install(session: Session, given: Given) -> None:
 
     if "--back" in given.options:
         return print(going_back.go_back(given.argument))
-    if given.argument:
-        raise UsageError(
-            f"%cudadiag install takes an id such as {given.argument!r} only with --back."
-        )
     if "--finish" in given.options:
         outcome = installing.finish(lambda line: print(plain(line), flush=True))
         way_back = install_view.way_back(outcome.way_back)
         done = filter(None, [install_view.done(outcome.changes), plain(outcome.kept)])
         return print(f"\n{' '.join(done)} Restart the kernel.\n{way_back}".rstrip())
-    if not STATE.last_answer:
-        raise UsageError(_NO_REPORT)
-    report = session.latest(STATE.last_answer)
+    report = _report_for(session, given.argument or "")
     try:
         return _plan(
             session, report, "--yes" in given.options, given.options.get("--also", "").split(",")
         )
     finally:
-        report.make_latest()
+        session.keep(report)
         report.on_change()
 
 
-def _plan(session: Session, report: LiveReport, agreed: bool, also: list[str]) -> None:
+def _report_for(session: Session, target: str) -> LiveReport:
+    """The last one; or a new one, for a target that the last one is not about."""
+    from ...api import answers, trying
 
+    is_code = trying.is_a_statement(target)
+    statement = target and trying.statement_for(target)
+    last = session.latest(STATE.last_answer) if STATE.last_answer else None
+    if last and (not target or (statement and statement == last.statement)):
+        return last
+    if not target:
+        raise UsageError(_NO_REPORT)
+    return LiveReport(trying.once(target) if is_code else answers.of_target(target))
+
+
+def _plan(session: Session, report: LiveReport, agreed: bool, also: list[str]) -> None:
     seen = report.preview
-    with progress("asking what it would change"):
-        report.plan_install(lambda line: None)
+    try:
+        if not (agreed and seen and seen.downloads):  # what was proved is the plan
+            with progress("looking for a cure"):
+                report.plan_install(step, [*also, *[BIG_DOWNLOAD] * agreed])
+    finally:
+        for subject, question in report.questions.items():
+            print(f"{plain(question)} To try it, add {install_view.option_for(subject)}")
     plan = report.preview
     assert plan
     print(install_view.as_text(plan) + install_view.also_keeps(plan.fix).rstrip())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, Collection
 
 from ...api import answers, changes
 from ...api.state import STATE, Answer
@@ -22,6 +22,8 @@ class LiveReport:
         self.message = ""
         self.output = ""
         self.preview: Preview | None = None  # of an install that waits for the user's word
+        self.questions: dict[str, str] = {}  # what the search would try if the user agreed
+        self._agreed: set[str] = set()
         self.way_back = ""  # the command that undoes an install
         self.also: tuple[str, ...] = ()  # what the user lets it change beyond the plan
         self.needs_restart = False
@@ -46,7 +48,8 @@ class LiveReport:
 
     @property
     def history(self) -> History:
-        return History(self.first.diagnosis, self.now, self.message, self.output, self.way_back)
+        said = self.message, self.output, self.way_back, tuple(self.questions.values())
+        return History(self.first.diagnosis, self.now, *said)
 
     @property
     def to_remember(self) -> list[StepFix]:
@@ -96,11 +99,32 @@ class LiveReport:
             self.message = "Things have changed since that fix was offered, so it was not applied."
         return current is not None
 
-    def plan_install(self, show: Callable[[str], None]) -> None:
+    @property
+    def statement(self) -> str:
+        """That an install has to make work; or ""."""
+        from ...api import trying
+
+        return trying.statement_behind(self.first)
+
+    def plan_install(self, say: Callable[[str], None], agreed: Collection[str] = ()) -> None:
+        """`agreed` answers what an earlier search has asked."""
         from ...api import installing
 
+        def agrees(subject: str, question: str) -> bool:
+            if subject not in self._agreed:
+                self.questions[subject] = question
+            return subject in self._agreed
+
+        self.cancel_install()
+        self._agreed.update(agreed)
         self.refresh()
-        self.preview, self.also = installing.preview(self.now, show), ()
+        self.preview, self.also = installing.preview(self.now, self.statement, say, agrees), ()
+
+    def cancel_install(self) -> None:
+        from ...api import installing
+
+        installing.discard(self.preview)
+        self.preview, self.questions = None, {}
 
     def install(self, show: Callable[[str], None]) -> bool:
         """Carries out the preview, and the live fix that the new files need.
@@ -112,12 +136,12 @@ class LiveReport:
 
         agreed, self.preview = self.preview, None
         self.refresh()
-        if not agreed or installing.planned(self.now) != agreed.fix:
+        if not agreed or not (agreed.downloads or installing.planned(self.now) == agreed.fix):
             raise FixError(
                 "Things have changed since that plan was made, so nothing was installed."
             )
         outcome = installing.carry_out(agreed, self.also, show)
-        self.way_back = outcome.way_back
+        self.way_back, self.questions = outcome.way_back, {}
         self.refresh()
         fix = self.now.recommended if not self.now.ok else None
         self.needs_restart = outcome.needs_restart or bool(fix and fix.restart)
@@ -141,6 +165,18 @@ class LiveReport:
         from ...api import trying
 
         return trying.what_failed(evidence)
+
+    def find_a_cure(self, say: Callable[[str], None]) -> None:
+        """The experiments come first, since their cures need no download."""
+        asked = self.answer
+        if self.to_try:
+            self.try_it(say)
+            if self.now.ok or not (
+                self.now.installs or self.now.findings[-1].code == "unexplained"
+            ):
+                return
+            self.answer = asked
+        self.plan_install(say)
 
     def try_it(self, say: Callable[[str], None]) -> None:
         from ...api import trying

@@ -197,6 +197,12 @@ class Session:
             self._keep(report, lambda: None)
             print(render(report.now))
 
+    def keep(self, report: LiveReport) -> None:
+        """Makes it the last report, also if it was never shown."""
+        if report in self.reports:
+            return report.make_latest()
+        return self._keep(report, lambda: None)
+
     def _keep(self, report: LiveReport, close: Callable[[], None]) -> None:
         report.make_latest()
         self._shown.append((report, close))

@@ -10,7 +10,7 @@ from typing import Any, Callable
 from IPython.display import display
 
 from ...views import text
-from ...views.common import plain
+from ...views.common import plain, quiet_line
 from ...views.html import controls, record
 from ..progress import shows_html
 from .live_report import LiveReport
@@ -41,7 +41,8 @@ def report(
 ) -> Callable[[], None]:
     """Without `run_again` there is no live card. Returns a function that closes that."""
     if not shows_html(shell):
-        as_text(text.render(report.now, magics=True))
+        now = report.now
+        as_text(plain(quiet_line(now)) if now.is_quiet else text.render(now, magics=True))
         return lambda: None
     name, card, first = f"cudadiag-{os.urandom(6).hex()}", None, report.first.diagnosis
     has_buttons = bool(run_again and (first.live_fixes or first.installs or report.to_remember))

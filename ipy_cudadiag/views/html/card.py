@@ -21,6 +21,8 @@ def style_sheet() -> str:
 def head(history: History, offered: Sequence[Fix]) -> str:
     """`offered` is what the leading button does, which must be in sight."""
     now = history.now
+    if now.is_quiet:
+        return div(f"cudadiag: {safe(now.findings[0].summary)}", QUIET)
     shown = [fix for _, fixes in verdict.split(now)[0][:1] for fix in fixes[:1]]
     page = verdict.lead(now, copyable)
     page += "".join(verdict.cure(fix, copyable, not shown) for fix in offered if fix not in shown)
@@ -32,7 +34,7 @@ def head(history: History, offered: Sequence[Fix]) -> str:
 
 
 def result(history: History) -> str:
-    page = div(history.message and f"<b>{safe(history.message)}</b>")
+    page = parts.message(history.message) + "".join(map(div, map(safe, history.questions)))
     page += history.way_back and fold(install.WAY_BACK, copyable([history.way_back]))
     return page and f'<div role="status">{page}</div>'
 
@@ -48,6 +50,8 @@ def plan(preview: Preview) -> str:
 
 def rest(now: Diagnosis, offered: Sequence[Fix], source: str) -> str:
     """`source` is what a re-run would run, if one is offered."""
+    if now.is_quiet:
+        return ""
     leading, others = verdict.split(now)
     ways = [fix for _, fixes in leading for fix in fixes][1:]
     ways = [fix for fix in ways if fix not in offered]

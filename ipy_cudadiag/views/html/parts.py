@@ -102,3 +102,9 @@ def inventory(items: Sequence[Item]) -> str:
         (safe(i.name), safe(i.version), span(safe(i.path), path), safe(i.in_words)) for i in items
     )
     return table(common.ITEM_COLUMNS, rows) if items else ""
+
+
+def message(text: str) -> str:
+    """The result of an action. Further lines hold its details, or commands."""
+    first, *more = text.split("\n")
+    return div(first and f"<b>{safe(first)}</b>") + (pre(more) if more else "")

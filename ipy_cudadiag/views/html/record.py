@@ -18,10 +18,12 @@ _BUTTONS = "The buttons work only in the kernel that made this report. Run the c
 def render(history: History, css_class: str = "", had_buttons: bool = False) -> str:
     first, now = history.first, history.now
     page = _findings(first, hint=not history.has_changed)
+    if first.is_quiet:
+        page, had_buttons = div(safe(common.quiet_line(first)), QUIET), False
     if history.has_changed:
         after = verdict.applied(now.applied, pre) + _findings(now, hint=True)
         page += div(after, f"margin-top:10px;border-top:{LINE};padding-top:6px")
-    page += div(history.message and f"<b>{safe(history.message)}</b>", "margin-top:6px")
+    page += div(parts.message(history.message), "margin-top:6px")
     page += history.way_back and div(WAY_BACK) + pre(history.way_back.split("\n"))
     page += history.output and pre(history.output.split("\n"))
     page += _libraries(now) + parts.inventory(now.inventory)

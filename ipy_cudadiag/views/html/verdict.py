@@ -15,6 +15,8 @@ _USES = {"can use the GPU": ("ok", "✓"), "cannot use the GPU": ("error", "✗"
 
 def kind(diagnosis: Diagnosis) -> str:
     """Its colour."""
+    if diagnosis.is_quiet:
+        return "note"
     if diagnosis.verdict == "cannot tell":
         return "warning" if diagnosis.doubts else "note"
     return "ok" if diagnosis.ok else "error"
