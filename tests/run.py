@@ -4,7 +4,7 @@ python tests/run.py                    the everyday tier
 python tests/run.py --all              also the big real wheels, and more Pythons
 python tests/run.py --on NAME -- ARGS  one Python, with arguments for pytest
 python tests/run.py --refresh          rewrite the expected reports in tests/cases
-python tests/run.py --survey           the survey of real GPU packages
+python tests/run.py --survey           the surveys of real GPU packages, and of cures
 python tests/run.py --benchmark        the benchmark instead of the tests
 """
 
@@ -185,11 +185,15 @@ def main():
     enter_own_environment()
     if options.benchmark or options.survey:
         fetch_programs()
-        module = "tests.survey" if options.survey else "tests.benchmark"
-        return subprocess.call(
-            [sys.executable, "-m", module, *options.arguments],
-            cwd=PROJECT,
-            env={**os.environ, "PYTHONPATH": "binder"},
+        fetch_wheels(wheels.SYSTEM, big=options.survey)
+        modules = ["benchmark"] if options.benchmark else ["survey", "cure_survey"]
+        if options.arguments[:1] == ["cures"]:
+            modules, options.arguments = ["cure_survey"], options.arguments[1:]
+        env = {**os.environ, "PYTHONPATH": "binder"}
+        command = [sys.executable, "-m"]
+        return max(
+            subprocess.call([*command, f"tests.{module}", *options.arguments], cwd=PROJECT, env=env)
+            for module in modules[: 1 if options.arguments else None]
         )
     if options.refresh:
         os.environ["IPY_CUDADIAG_REFRESH"] = "1"

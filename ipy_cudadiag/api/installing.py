@@ -106,30 +106,28 @@ def _searched(
 ) -> Preview:
     machine = machines.here()
     search = Search(machine, statement, say, agrees)
-    known = None if search.first.works else search.first.diagnosis(machine)
-    fix = fix or (known and planned(known))
+    known = Diagnosis() if search.first.works else search.first.diagnosis(machine) or Diagnosis()
+    fix, quoted = fix or planned(known), f"`{shortened(statement, 80)}`"
     others = (
-        f
-        for found in (diagnosis, known)
-        if found
-        for each in found.findings[:1]
-        for f in each.fixes
+        other for first in (*diagnosis.findings[:1], *known.findings[:1]) for other in first.fixes
     )
-    fixes = [f for f in (fix, *others) if isinstance(f, InstallFix) and f.install.requirements]
-    if search.first.works and not fixes:
-        raise NoInstall(f"`{shortened(statement, 80)}` works in a fresh process. {_NOTHING}")
+    installs = [
+        f.install for f in (fix, *others) if isinstance(f, InstallFix) and f.install.requirements
+    ]
+    if search.first.works and not installs:
+        raise NoInstall(f"{quoted} works in a fresh process. {_NOTHING}")
     if search.first.works and not search.goal.has_a_job:
-        raise NoCopy(f"`{shortened(statement, 80)}` works as it is, so a trial would show nothing")
-    found = search.run([each.install for each in fixes])
-    if not found:
-        failed = f"`{shortened(statement, 80)}` failed with: {search.first.last_words}"
-        tried = "".join(f"\n  {line}" for line in search.tried)
-        raise NoInstall(
-            f"No install was found that cures this. Tried, each on a copy:{tried}"
-            if tried
-            else f"Nothing suggests an install that would cure this. {failed}"
-        )
+        raise NoCopy(f"{quoted} works as it is, so a trial would show nothing")
+    if not (found := search.run(installs)):
+        raise _in_vain(search.tried)
     return found._replace(fix=replace(found.fix, keeps_fix_for=fix.keeps_fix_for)) if fix else found
+
+
+def _in_vain(tried: list[str]) -> NoInstall:
+    if not tried:
+        return NoInstall("No install was tried, since nothing in the error suggests one.")
+    lines = "".join(f"\n  {line}" for line in tried)
+    return NoInstall(f"No install was found that cures this. These were tried:{lines}")
 
 
 def discard(unused: Preview | None) -> None:

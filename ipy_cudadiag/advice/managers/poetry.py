@@ -44,7 +44,7 @@ class Poetry(WheelProject):
     def own_index(self) -> str:
         sources = table(self.manifest, "tool", "poetry", "source")
         first = (s for s in sources if s.get("priority", "primary") in ("primary", "default"))
-        return str(next(first, {}).get("url", ""))
+        return next((str(source.get("url", "")) for source in first), "")
 
     def _index_of(self, package: Mapping[str, Any]) -> str | None:
         source = package.get("source", {"type": "legacy", "url": ""})

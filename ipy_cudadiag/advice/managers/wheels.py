@@ -19,7 +19,7 @@ class WheelInstaller(Manager):
 
     @abstractmethod
     def index(self, run: Run) -> tuple[str, str]:
-        """The address of its main index, and the file of the certificates that it trusts, if any."""
+        """The address of its main index, and its file of trusted certificates, if any."""
 
     @abstractmethod
     def _install(self, *arguments: str) -> Command: ...

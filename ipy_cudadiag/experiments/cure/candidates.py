@@ -50,24 +50,29 @@ class _Candidates:
         yield failure.optional[:1]
 
     def of_other_releases(self) -> Iterator[list[str]]:
+        callers, pairs = self._failure.callers[:2], self._pairs()
+        for delay in (_SOON_AFTER, _ON_ITS_DAY):
+            yield from ([self._as_of(callee, self._day(caller, delay))] for callee, caller in pairs)
+        yield from ([self._newer(name)] for name in callers if name not in self._imported)
+        yield from map(self._requirements_as_of, dict.fromkeys([*callers, *self._imported]))
+        for callee, caller in pairs:
+            if not self._day(caller, _ON_ITS_DAY):
+                yield from ([older] for older in self._older_series(callee))
+        yield from ([self._newer(name)] for name in (*self._imported, *self._failure.callees[:1]))
+        yield from (self._older_series(name)[:1] for name in self._imported)
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        """Each package that lacks something, with the one that asks for it.
+
+        Where the message names none, the innermost package was called in a way that it refuses.
+        """
         callers, callees = self._failure.callers, self._failure.callees
-        # Where the message names no package, the innermost one was called in a way that it refuses.
-        pairs = [
+        return [
             (callee, caller)
             for callee in callees[:2] or callers[:1]
             for caller in [name for name in callers if name != callee][:1]
             if callee not in self._imported
         ]
-        for delay in (_SOON_AFTER, _ON_ITS_DAY):
-            yield from ([self._as_of(callee, self._day(caller, delay))] for callee, caller in pairs)
-        yield from ([self._newer(name)] for name in callers[:2] if name not in self._imported)
-        for name in dict.fromkeys([*callers[:2], *self._imported]):
-            yield self._requirements_as_of(name)
-        for callee, caller in pairs:
-            if not self._day(caller, _ON_ITS_DAY):
-                yield from ([older] for older in self._older_series(callee))
-        yield from ([self._newer(name)] for name in (*self._imported, *callees[:1]))
-        yield from ([older] for name in self._imported for older in self._older_series(name)[:1])
 
     def _day(self, name: str, delay: timedelta) -> datetime | None:
         found = self._index.release(name, self._versions[name].partition("+")[0])
@@ -96,7 +101,7 @@ class _Candidates:
         return f"{name}>{Version(have).public}" if release(have) else ""
 
     def _older_series(self, name: str) -> list[str]:
-        """Without dates: the last release of the series before, then of the major versions before."""
+        """Without dates: the last release of the previous series, then of each major version."""
         have = release(self._versions[name])
         older = [r.version for r in self._index.releases(name) if r.version.release[:2] < have[:2]]
         majors = {version.release[: 1 if version.major else 2]: version for version in older}

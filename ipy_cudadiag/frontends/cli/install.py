@@ -82,7 +82,7 @@ def _install(
 
 
 def _tried(statement: str, predicted: Answer) -> Answer:
-    """The real import outranks a prediction. That it works does not settle a doubt about the GPU."""
+    """A real import outranks a prediction, but says nothing about the GPU."""
     tried = trying.once(statement)
     return predicted if tried.diagnosis.ok and predicted.diagnosis.packages else tried
 

@@ -140,9 +140,8 @@ class Actions:
             tip = (
                 "Download packages and run them in a copy of this environment; nothing changes yet"
             )
-            label, search = "Install…", report.plan_install
-            if self._only_searches:
-                label, search = "Find a cure", report.find_a_cure
+            label = "Find a cure" if self._only_searches else "Install…"
+            search = report.find_a_cure if self._only_searches else report.plan_install
             found.append(
                 Action(label, tip, partial(self._search, search), leads=not report.now.is_quiet)
             )
