@@ -45,7 +45,7 @@ scikit-optimize:skopt scipy:scipy.stats scrapy seaborn selenium:selenium.webdriv
 sphinx:sphinx.application sqlmodel starlette:starlette.testclient statsmodels:statsmodels.api streamlit sympy
 tables tensorboard:tensorboard.program tensorboardx:tensorboardX thinc tokenizers transformers trimesh tsfresh
 twine:twine.commands.upload typer umap-learn:umap wandb xarray xgboost yellowbrick zarr
-""".split()
+"""
 OWN_TAGS = set(tags.sys_tags())
 FIRST_DAY, LAST_DAY = datetime(2022, 11, 1), datetime(2024, 12, 31)
 IMPORTS = """
@@ -154,10 +154,10 @@ def cure(subject, statement):
 
 
 def main(seed="1", count="40", manager="uv"):
-    chance, results = random.Random(seed), []
+    chance, results, entries = random.Random(seed), [], PACKAGES.split()
     print("| Failure | Error | Cured | Seconds | MB |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=wheels.CACHE) as root:
-        for entry in chance.sample(PACKAGES, len(PACKAGES)) * 3:
+        for entry in chance.sample(entries, len(entries)) * 3:
             name, _, module = entry.partition(":")
             statement = f"import {module or name}"
             with tempfile.TemporaryDirectory(dir=root) as folder:
