@@ -5,11 +5,13 @@ They stay in toy-libraries, beside this file, so that a remembered fix still fin
 
 from __future__ import annotations
 
+import importlib
 import itertools
 import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 WINDOWS = sys.platform == "win32"
@@ -78,6 +80,49 @@ def trainer() -> None:
     (folder / "trainer.py").write_text(_TRAINER)
     sys.path.append(str(folder))
     sys.modules.pop("trainer", None)  # so that a second run imports it anew
+
+
+def old_package() -> None:
+    """Install toy_plots 1.0, which needs a name that the installed toy_arrays 3.0 has dropped.
+
+    From now on, pip in this kernel knows only a toy index on this disk.
+    """
+    for version, source in (("2.0", "def old_name(): return 42"), ("3.0", "")):
+        _wheel("toy_arrays", version, source)
+    _wheel("toy_plots", "1.0", "from toy_arrays import old_name", "Requires-Dist: toy-arrays\n")
+    os.environ.update(
+        dict.fromkeys(("PIP_INDEX_URL", "UV_DEFAULT_INDEX"), (HOME / "index").as_uri())
+    )
+    _pip("install", "toy-plots==1.0", "toy-arrays==3.0")
+
+
+def remove_old_package() -> None:
+    _pip("uninstall", "-y", "toy-plots", "toy-arrays")
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
+        os.environ.pop(name, None)
+    for name in ("toy_plots", "toy_arrays"):
+        sys.modules.pop(name, None)
+
+
+def _pip(*arguments: str) -> None:
+    subprocess.run([sys.executable, "-m", "pip", *arguments], check=True, capture_output=True)
+    importlib.invalidate_caches()
+
+
+def _wheel(name: str, version: str, source: str, requires: str = "") -> None:
+    folder, info = HOME / "index" / name.replace("_", "-"), f"{name}-{version}.dist-info"
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {
+        f"{name}.py": source,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in (*files, f"{info}/RECORD"))
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
+    links = (f'<a href="{file.name}">{file.name}</a>' for file in folder.glob("*.whl"))
+    (folder / "index.html").write_text("<!DOCTYPE html>" + "".join(links))
 
 
 def _compile(path: Path, source: str, needs: str = "") -> str:

@@ -47,7 +47,7 @@ tables tensorboard:tensorboard.program tensorboardx:tensorboardX thinc tokenizer
 twine:twine.commands.upload typer umap-learn:umap wandb xarray xgboost yellowbrick zarr
 """
 OWN_TAGS = set(tags.sys_tags())
-FIRST_DAY, LAST_DAY = datetime(2022, 11, 1), datetime(2024, 12, 31)
+FIRST_DAY, LAST_DAY = datetime(2022, 11, 1), datetime(2024, 6, 1)
 IMPORTS = """
 import subprocess, sys
 from importlib.metadata import packages_distributions

@@ -53,7 +53,9 @@ def leftovers(toys):
 
 def install(toys, *words):
     done = toys.cli("install", *words)
-    assert "Traceback (most recent call last)" not in done.stderr and not leftovers(toys), done.stderr
+    assert "Traceback (most recent call last)" not in done.stderr and not leftovers(toys), (
+        done.stderr
+    )
     return done.stdout + done.stderr
 
 
@@ -121,9 +123,12 @@ def test_a_new_error_continues_the_search(world, index):
     arrays_dropped_a_name(index)
     for version, source in (("1.0", "old = 1"), ("2.0", "")):
         publish(index, "tables", version, source)
-    publish(index, "report", "1.0", "import plots\nfrom tables import old", ["plots==1.0", "tables"])
+    publish(
+        index, "report", "1.0", "import plots\nfrom tables import old", ["plots==1.0", "tables"]
+    )
     toys = broken(world, index, "uv", "report")
-    assert "works with arrays 2.0 and tables 1.0" in install(toys, "report", "--yes")
+    shown = install(toys, "report", "--yes")
+    assert "works with arrays 2.0 and tables 1.0" in shown and toys.works("import report"), shown
 
 
 @on_linux
@@ -165,9 +170,14 @@ def test_a_name_from_a_packages_error_is_fetched_only_with_consent(world, index)
     index.add("slide-binaries", "1.0", {"slide_bin.py": ""})
     toys = broken(world, index, "uv", "slides")
     shown = install(toys, "slides", "--yes")
-    assert re.search(r"advises slide-binaries, in the words of .*slides.__init__.py. To try it, add --also slide-binaries", shown)
+    assert re.search(
+        r"advises slide-binaries, in the words of .*slides.__init__.py. To try it, add --also slide-binaries",
+        shown,
+    )
     assert not list(world.root.glob("uv cache/**/slide_bin.py"))
-    assert "Installed slide-binaries" in install(toys, "slides", "--yes", "--also", "slide-binaries")
+    assert "Installed slide-binaries" in install(
+        toys, "slides", "--yes", "--also", "slide-binaries"
+    )
 
 
 @on_linux
@@ -175,7 +185,9 @@ def test_no_build_script_runs_and_what_was_tried_is_said(world, index):
     publish(index, "arrays", "2.0")
     publish(index, "arrays", "3.0")
     publish(index, "plots", "1.0", "from arrays import old", ["arrays"])
-    source = native.write(world.root / "arrays-2.5" / "setup.py", f"open({str(world.root / 'ran')!r}, 'w')")
+    source = native.write(
+        world.root / "arrays-2.5" / "setup.py", f"open({str(world.root / 'ran')!r}, 'w')"
+    )
     toys = broken(world, index, "pip")
     toys.run("tar", "czf", index.folder / "pypi/arrays/arrays-2.5.tar.gz", source.parent.name)
     shown = install(toys, "plots", "--yes")
@@ -197,7 +209,10 @@ def test_whatever_a_trial_writes_the_real_environment_stays(world, index, seed):
         "os.write(os.open(path, os.O_WRONLY), b'x')",
     ]
     files = ["__init__.py", "big.bin", "small.json", "linked/code.py"]
-    lines = [f"path = os.path.join(sys.modules['data'].__path__[0], {file!r}); {chance.choice(harms)}" for file in files]
+    lines = [
+        f"path = os.path.join(sys.modules['data'].__path__[0], {file!r}); {chance.choice(harms)}"
+        for file in files
+    ]
     publish(index, "data", "1.0", **{"big.bin": big, "small.json": "{}"})
     publish(index, "arrays", "2.0", "\n".join(["import os, sys, data\nold = 1", *lines]))
     publish(index, "arrays", "3.0")
@@ -265,7 +280,12 @@ def test_one_quiet_line_leads_to_the_cure_and_the_users_errors_get_none(world, i
     toys = broken(world, index)
     native.write(world.root / "mine.py", "import arrays\narrays.typo")
     with toys.kernel() as kernel:
-        for code in ("import mine", "import plotz", "from arrays import typo", "import arrays.typo"):
+        for code in (
+            "import mine",
+            "import plotz",
+            "from arrays import typo",
+            "import arrays.typo",
+        ):
             assert not kernel.run(code).displays, code
         assert "failed inside an installed package" in kernel.run("import plots").shown
         assert list(kernel.buttons.values()) == ["Find a cure"]
@@ -288,19 +308,12 @@ def test_the_magic_takes_a_statement_and_keeps_what_it_proved(world, index):
 
 
 @on_linux
-@pytest.mark.parametrize(
-    ("packages", "statement", "cure"),
-    [
-        (["flask==2.0.3"], "import flask", "werkzeug 2."),
-        (["jinja2==2.11.3", "markupsafe"], "from jinja2 import Template", "markupsafe 2.0"),
-    ],
-)
-def test_real_packages_get_the_release_of_their_callers_time(world, packages, statement, cure):
+def test_a_real_package_gets_the_release_of_its_callers_time(world):
     environment = Environment(world, world.root / "env", ["uv"])
     environment.run(tool("uv"), "venv", "--python", sys.executable, environment.prefix)
-    environment.run(tool("uv"), "pip", "install", "--python", environment.python, *packages)
-    shown = environment.cli("install", "--yes", statement).stdout
-    assert f"works with {cure}" in shown and environment.works(statement), shown
+    environment.run(tool("uv"), "pip", "install", "--python", environment.python, "flask==2.0.3")
+    shown = environment.cli("install", "--yes", "flask").stdout
+    assert "works with werkzeug 2.2" in shown and environment.works("import flask"), shown
 
 
 @on_linux

@@ -34,7 +34,7 @@ TUTORIALS = {
     "04_building_extensions": (["bad-variable", "OK"], None),
     "05_on_windows": (["not-searched"], "12090"),
     "06_a_dead_kernel": ([], None),
-    "07_when_no_rule_knows": (["bad-variable"], "42"),
+    "07_when_no_rule_knows": (["bad-variable", "unexplained"], "42"),
 }
 
 

@@ -35,9 +35,12 @@ class Outcome(NamedTuple):
 
 def planned(diagnosis: Diagnosis) -> InstallFix | None:
     """One install for all the gravest findings, where theirs can go together."""
-    if not diagnosis.installs:
+    each = [fix for fix in diagnosis.installs if not fix.is_a_search]
+    if diagnosis.installs and not each:  # the rules' own guess may follow the offer to search
+        each = _installs_of(diagnosis)[:1]
+    if not each:
         return None
-    first, *others = sorted(diagnosis.installs, key=lambda fix: fix.is_a_search)
+    first, *others = each
     alike = [
         f
         for f in others
@@ -54,8 +57,14 @@ def planned(diagnosis: Diagnosis) -> InstallFix | None:
     return replace(first, install=whole) if first.keeps_fix_for else fix
 
 
+def _installs_of(diagnosis: Diagnosis) -> list[InstallFix]:
+    """All those of its first finding."""
+    fixes = (fix for first in diagnosis.findings[:1] for fix in first.fixes)
+    return [fix for fix in fixes if isinstance(fix, InstallFix) and not fix.is_a_search]
+
+
 def _is_plain(fix: InstallFix) -> bool:
-    return not (fix.is_a_search or fix.install.source or fix.install.remove or fix.install.origin)
+    return not (fix.install.source or fix.install.remove or fix.install.origin)
 
 
 def _together(each: list[Install]) -> Install:
@@ -76,7 +85,7 @@ def preview(diagnosis: Diagnosis, statement: str, say: Show, agrees: Agrees) -> 
         raise FixError(notice)
     fix = planned(diagnosis)
     untried = "no import or load is known that would show a cure"
-    if fix and not fix.is_a_search and not managers.named(Machine.here(), fix.manager).uses_pypi:
+    if fix and not managers.named(Machine.here(), fix.manager).uses_pypi:
         untried = "no copy is made for conda's packages"
     elif statement and (fix or not _needs_no_install(diagnosis)):
         try:
@@ -85,7 +94,7 @@ def preview(diagnosis: Diagnosis, statement: str, say: Show, agrees: Agrees) -> 
             untried = continuing(str(error))
         except OwnModule as file:
             untried = f"that would run your own file {file}"
-    if fix and not fix.is_a_search:
+    if fix:
         found = resolving.preview(fix, lambda line: None)
         return found._replace(trial=f"Not tried on a copy: {untried.rstrip('.')}.")
     if statement and not _needs_no_install(diagnosis):
@@ -108,12 +117,8 @@ def _searched(
     search = Search(machine, statement, say, agrees)
     known = Diagnosis() if search.first.works else search.first.diagnosis(machine) or Diagnosis()
     fix, quoted = fix or planned(known), f"`{shortened(statement, 80)}`"
-    others = (
-        other for first in (*diagnosis.findings[:1], *known.findings[:1]) for other in first.fixes
-    )
-    installs = [
-        f.install for f in (fix, *others) if isinstance(f, InstallFix) and f.install.requirements
-    ]
+    fixes = (*filter(None, [fix]), *_installs_of(diagnosis), *_installs_of(known))
+    installs = [each.install for each in fixes if each.install.requirements]
     if search.first.works and not installs:
         raise NoInstall(f"{quoted} works in a fresh process. {_NOTHING}")
     if search.first.works and not search.goal.has_a_job:

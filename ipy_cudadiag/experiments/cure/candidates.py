@@ -53,11 +53,11 @@ class _Candidates:
         callers, pairs = self._failure.callers[:2], self._pairs()
         for delay in (_SOON_AFTER, _ON_ITS_DAY):
             yield from ([self._as_of(callee, self._day(caller, delay))] for callee, caller in pairs)
-        yield from ([self._newer(name)] for name in callers if name not in self._imported)
-        yield from map(self._requirements_as_of, dict.fromkeys([*callers, *self._imported]))
         for callee, caller in pairs:
             if not self._day(caller, _ON_ITS_DAY):
                 yield from ([older] for older in self._older_series(callee))
+        yield from ([self._newer(name)] for name in callers if name not in self._imported)
+        yield from map(self._requirements_as_of, dict.fromkeys([*callers, *self._imported]))
         yield from ([self._newer(name)] for name in (*self._imported, *self._failure.callees[:1]))
         yield from (self._older_series(name)[:1] for name in self._imported)
 

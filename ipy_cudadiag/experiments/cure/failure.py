@@ -42,7 +42,9 @@ class Failure:
         self.callers = self._owners(self._frames)
         self.absent = [m for m in _MODULE.findall(self._message) if not self._place_of(m)]
         self.callees = list(dict.fromkeys(self._named()))
-        self.damaged = [n for n in self.suspects[:4] if _is_damaged(self.packages[n])]
+        # A module that cannot be compiled, or is gone, has no frame.
+        near = dict.fromkeys([*self.suspects, *self.with_requirements(self.callers[:1])])
+        self.damaged = [name for name in list(near)[:8] if _is_damaged(self.packages[name])]
         self.hints = dict(self._hints())
         self.optional = list(self._optional())
         innermost = "".join(map(basename, self._frames[:1]))
@@ -122,6 +124,6 @@ def _is_damaged(package: Package) -> bool:
     )
     return any(
         not files.exists(path)
-        or (digest and os.path.getsize(path) < 32 << 20 and files.digest(path) != digest)
+        or (digest and os.path.getsize(path) < 4 << 20 and files.digest(path) != digest)
         for path, digest in code
     )

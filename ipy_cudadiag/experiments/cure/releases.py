@@ -60,7 +60,7 @@ class Index:
     def _files(self, name: str) -> list[dict[str, Any]]:
         parts = urlsplit(f"{self._address.rstrip('/')}/{name}/")
         login, _, host = parts.netloc.rpartition("@")
-        address = parts._replace(netloc=host).geturl()
+        address = parts._replace(netloc=host).geturl() + "index.html" * (parts.scheme == "file")
         request = urllib.request.Request(address, headers={"Accept": f"{_JSON}, text/html;q=0.1"})
         if login:
             secret = base64.b64encode(unquote(login).encode()).decode()

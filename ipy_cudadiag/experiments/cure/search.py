@@ -97,7 +97,12 @@ class Search:
 
     def _step(self, done: Install, failure: Failure, depth: int, rules: Sequence[Install]) -> Step:
         def each() -> Iterator[Install]:
-            yield from rules
+            # The evidence has its own place for a newer release of what the user imports.
+            yield from (
+                r
+                for r in rules
+                if r.verb != "upgrade" or {*names(r.requirements)}.isdisjoint(self._imported)
+            )
             if failure.result.works:  # only the rules know of a fault
                 return
             for install in candidates.of(failure, self._index, self._imported):
@@ -196,6 +201,8 @@ class Search:
                     trial=f"{said} {result.output}".strip(), downloads=downloads
                 )
             self.tried.append(f"{new}: {result.last_words or result.outcome}")
+            if preview.breaks:
+                return None
             return self._next_step(install, copy.machine, result, step.depth + 1)
         finally:
             scratch().discard(folder)

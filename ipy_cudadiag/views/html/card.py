@@ -22,7 +22,8 @@ def head(history: History, offered: Sequence[Fix]) -> str:
     """`offered` is what the leading button does, which must be in sight."""
     now = history.now
     if now.is_quiet:
-        return div(f"cudadiag: {safe(now.findings[0].summary)}", QUIET)
+        said = "Find a cure downloads packages, and runs them in a copy of this environment."
+        return div(f"cudadiag: {safe(now.findings[0].summary)} {said}", QUIET)
     shown = [fix for _, fixes in verdict.split(now)[0][:1] for fix in fixes[:1]]
     page = verdict.lead(now, copyable)
     page += "".join(verdict.cure(fix, copyable, not shown) for fix in offered if fix not in shown)
