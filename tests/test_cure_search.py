@@ -164,6 +164,14 @@ def test_what_the_files_show_is_tried_first(world, index, harm):
 
 
 @on_linux
+def test_an_absent_module_comes_from_the_extra_that_lists_it(world, index):
+    extras = ['wiresio-status; extra == "all"', 'wiresio; extra == "all"']
+    publish(index, "plots", "1.0", "import wires", extras)
+    index.add("wiresio", "1.0", {"wires.py": ""})
+    assert "works with wiresio 1.0" in install(broken(world, index), "plots", "--yes")
+
+
+@on_linux
 def test_a_name_from_a_packages_error_is_fetched_only_with_consent(world, index):
     source = "try:\n    import slide_bin\nexcept ImportError:\n    raise OSError('Try: pip install slide-binaries') from None"
     publish(index, "slides", "1.0", source)

@@ -45,8 +45,8 @@ class Failure:
         # A module that cannot be compiled, or is gone, has no frame.
         near = dict.fromkeys([*self.suspects, *self.with_requirements(self.callers[:1])])
         self.damaged = [name for name in list(near)[:8] if _is_damaged(self.packages[name])]
-        self.hints = dict(self._hints())
         self.optional = list(self._optional())
+        self.hints = dict(self._hints())
         innermost = "".join(map(basename, self._frames[:1]))
         self.signature = innermost, result.last_words.replace(process.prefix, "")[:60]
 
@@ -100,16 +100,17 @@ class Failure:
         for name in _ADVICE.findall(self._message):
             for path in (path for path in own if name in read_text(path)):
                 yield normalise(name), f"The error advises {name}, in the words of {path}."
-        for module in self.absent[:1] if own else ():
+        for module in self.absent[:1] if own and not self.optional else ():
             top = module.partition(".")[0]
             if top[0].isalpha():
                 yield normalise(top), f"{own[0]} imports {top}, and no package requires it."
 
     def _optional(self) -> Iterator[str]:
-        """The absent modules that a caller's METADATA lists for an extra."""
-        tops = {normalise(module.partition(".")[0]) for module in self.absent}
-        for found in filter(None, (self.packages[name].distribution for name in self.callers)):
-            yield from (str(each) for each in found.metadata.requires if each.name in tops)
+        """What a caller's METADATA lists, for an extra, under an absent module's name."""
+        for top in (normalise(module.partition(".")[0]) for module in self.absent):
+            for found in filter(None, (self.packages[name].distribution for name in self.callers)):
+                alike = (each for each in found.metadata.requires if each.name.startswith(top))
+                yield from map(str, sorted(alike, key=lambda each: len(each.name)))
 
 
 def _stem(path: str) -> str:
