@@ -587,3 +587,24 @@ def test_every_package_with_native_code_is_recorded(world, start_kernel):
     kernel.restart()
     kernel.run(START)
     assert "arrays 1.26.4 became 2.0.0" in kernel.run("import shapes").shown
+
+
+def test_a_file_that_hides_the_standard_library_does_so_in_a_trial_too(world):
+    world.package("thing", "import numbers\nnumbers.Integral")
+    native.write(world.root / "numbers.py", "x = 1")
+    done = world.cli("try", "import thing")
+    assert done.returncode == 1 and "works without the current folder" in done.stdout
+
+
+def test_a_gpu_job_never_runs_the_users_own_file(world):
+    world.with_driver()
+    native.write(world.root / "torch.py", "open('results.csv', 'w')")
+    results = native.write(world.root / "results.csv", "1,2")
+    assert world.cli("env", "--try").returncode == 1
+    assert results.read_text() == "1,2"
+
+
+def test_a_failure_that_a_trial_has_seen_is_not_from_the_text_alone(world):
+    world.package("thing", f"import ctypes\nctypes.CDLL({world.name('absent')!r})")
+    shown = world.cli("try", "import thing").stdout
+    assert "[missing]" in shown and "From the text alone" not in shown

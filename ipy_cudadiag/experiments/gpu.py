@@ -11,7 +11,7 @@ from ..rules.engine.combine import merge, with_evidence
 from ..rules.questions import whole_package
 from ..words import listed
 from . import driver, trial
-from .trial import Outcome, Say, Start, Trial
+from .trial import Outcome, OwnModule, Say, Start, Trial
 
 
 def tested(machine: Machine, predicted: Diagnosis, say: Say) -> Diagnosis:
@@ -25,7 +25,12 @@ def tested(machine: Machine, predicted: Diagnosis, say: Say) -> Diagnosis:
         uses[use.package], module = use, modules.get(use.package, "")
         if job := frameworks.get(module).job:
             say(f"testing {use.package}")
-            result = trial.run(Start.like(machine.process), job)
+            try:
+                result = trial.run(Start.guarded(machine), job)
+            except OwnModule as file:
+                why = f"Its job was not run, since that would run your own file {file}."
+                uses[use.package] = GpuUse(use.package, "not checked", why)
+                continue
             uses[use.package] = _use(use.package, result.outcome)
             findings += [] if result.works else _why(machine, module, use.package, result)
     if of_the_driver:  # no other cure helps before that one, and none at all without a GPU

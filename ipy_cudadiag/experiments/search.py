@@ -26,7 +26,7 @@ class _Unsteady(Exception):
 
 def diagnose(machine: Machine, statement: str, imported: Sequence[str], say: Say) -> Diagnosis:
     """`imported` are the modules that were there before the statement, in their order."""
-    start = Start.like(machine.process)._replace(installed=trial.installed_places(machine))
+    start = Start.guarded(machine)
     try:
         return _search(machine, start, statement, imported, say)
     except _Unsteady:
@@ -45,7 +45,7 @@ def diagnose(machine: Machine, statement: str, imported: Sequence[str], say: Say
 
 
 def as_things_are(machine: Machine, statement: str) -> Diagnosis:
-    start = Start.like(machine.process)._replace(installed=trial.installed_places(machine))
+    start = Start.guarded(machine)
     try:
         result = trial.run(start, statement)
     except OwnModule as file:

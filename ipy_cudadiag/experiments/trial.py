@@ -7,7 +7,7 @@ import os
 from typing import Callable, Literal, Mapping, NamedTuple, Sequence, cast, get_args
 
 from .. import limits, runner
-from ..evidence import Evidence, programs
+from ..evidence import text
 from ..loaders.process import LinuxProcess, Process
 from ..machine import Machine
 from ..model import Diagnosis
@@ -81,6 +81,11 @@ class Start(NamedTuple):
         start = start.setting("LD_PRELOAD", preload)
         return start.setting("LD_LIBRARY_PATH", process.startup_path or None)
 
+    @classmethod
+    def guarded(cls, machine: Machine) -> Start:
+        """One that stops before it would run a module of the user's own."""
+        return cls.like(machine.process)._replace(installed=installed_places(machine))
+
     def setting(self, name: str, value: str | None) -> Start:
         """None removes the variable."""
         others = {key: old for key, old in self.environ.items() if key != name}
@@ -102,7 +107,7 @@ class Trial(NamedTuple):
 
     def diagnosis(self, machine: Machine) -> Diagnosis | None:
         """What the rules make of its output, if that is a cause."""
-        evidence: Evidence = programs.read(1, [self.output], ())
+        evidence = text.read_pieces([self.output])
         found = failure.diagnose(machine, evidence) if evidence.has_leads else None
         is_a_problem = found and found.verdict == "problem"
         return found if found and is_a_problem and found.findings[0].code != "unexplained" else None

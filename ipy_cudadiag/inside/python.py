@@ -19,6 +19,7 @@ def python_state() -> dict[str, Any]:
     except OSError:
         cwd = ""
     entries = [entry for entry in sys.path if isinstance(entry, str)]
+    entries = [e for e in entries if not (e.endswith(os.sep) and e[:-1] in entries)]
     modules = sys.modules.copy()
     for name in modules:  # `pip install -e` may map packages to folders that are not on sys.path
         if name.startswith("__editable__"):

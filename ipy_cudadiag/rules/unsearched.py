@@ -20,7 +20,7 @@ def after_an_import(machine: Machine, found: Diagnosis, evidence: Evidence) -> D
     if found.findings or found.verdict == "ok":
         return of_a_package(machine, found, installed[0])
     summary = f"The import of {installed[0]} failed inside an installed package, not in your code."
-    lead = Finding("unexplained", "error", summary, fixes=[_search(machine, installed[0])])
+    lead = Finding("unexplained", "error", summary, fixes=[offer(machine, installed[0])])
     return found._replace(findings=(lead,), is_quiet=True)
 
 
@@ -35,7 +35,7 @@ def of_a_package(machine: Machine, found: Diagnosis, module: str) -> Diagnosis:
     if not (owners and all(map(origin.is_an_index, owners))):
         return found
     others = (fix for fix in first.fixes if not _is_an_upgrade(fix))
-    searched = replace(first, fixes=(_search(machine, module), *others))
+    searched = replace(first, fixes=(offer(machine, module), *others))
     return found._replace(findings=tuple(searched if f is first else f for f in found.findings))
 
 
@@ -55,7 +55,7 @@ def _is_exact(fix: Fix) -> bool:
     return bool(fix.code) and not fix.code.startswith("%cudadiag ")
 
 
-def _search(machine: Machine, module: str) -> InstallFix:
+def offer(machine: Machine, module: str) -> InstallFix:
     from ..advice.managers.base import own_command
 
     summary = (

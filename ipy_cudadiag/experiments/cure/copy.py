@@ -20,6 +20,7 @@ from ...advice import managers
 from ...disk import os_path
 from ...fixes.install import files
 from ...fixes.install.running import Runner
+from ...loaders.process import LinuxProcess
 from ...machine import Machine, contents, scheme
 from ...model import FixError, Preview
 from .. import trial
@@ -108,6 +109,8 @@ class Copy:
             raise NoCopy("the Python of a copy of this environment does not start")
         path = [*map(self._moved, self._real.sys_path), *filter(self._holds, its_path)]
         process = replace(self._real, python=self._python, prefix=self._folder, environ=environ)
+        if isinstance(process, LinuxProcess):
+            process = replace(process, startup_path=self._moved(process.startup_path))
         fresh = replace(process, loaded=(), modules=frozenset(), sys_path=(*dict.fromkeys(path),))
         return Machine(fresh)
 

@@ -60,7 +60,7 @@ class Search:
         self._seen: set[object] = set()
         self.tried: list[str] = []
         say(f"running {shortened(statement, 60)} as things are")
-        start = Start.like(machine.process)._replace(installed=trial.installed_places(machine))
+        start = Start.guarded(machine)
         self.goal = proof.Goal(machine, statement, modules_in(statement))
         self.first = self.goal.attempt(machine, lambda code: trial.run(start, code))
 

@@ -11,6 +11,7 @@ from ...machine import Machine
 from ...machine.metadata import Requirement, satisfies
 from ...machine.packages import Distribution
 from ...model import Fix, Install
+from .. import unsearched
 
 
 def is_unmet(machine: Machine, owner: Distribution, needed: Requirement) -> bool:
@@ -46,7 +47,7 @@ def for_library(machine: Machine, package: str, name: str) -> Iterator[tuple[str
             seen = f"{other.title} has that library under another name, {file}."
             told = (advice(machine, *pair) for pair in unmet if pair[1].name == other.name)
             yield from ((f"{seen} {said}", fixes) for said, fixes in told)
-            yield seen, [Fix(f"Install the release of {other.name} that has {name}.")]
+            yield seen, [unsearched.offer(machine, package)]
     for owner, needed in unmet:
         if owner in own and not (packages.get(needed.name) or needed.name.startswith("nvidia-")):
             yield advice(machine, owner, needed)
