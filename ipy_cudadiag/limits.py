@@ -18,6 +18,7 @@ DRIVER_SECONDS = 45.0  # it can take 30 seconds to report that Fabric Manager is
 COMPILE_SECONDS = 180.0
 TRIAL_SECONDS = 120.0
 RESOLVE_SECONDS = 300.0  # for each candidate of the search for a cure
+OTHERS_SECONDS = 45.0  # to import the other packages in a copy that works
 CURE_TRIALS = 14
 CURE_STEPS = 4  # errors, one after the other
 UNASKED_BYTES = 300e6

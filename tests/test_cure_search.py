@@ -172,6 +172,16 @@ def test_an_absent_module_comes_from_the_extra_that_lists_it(world, index):
 
 
 @on_linux
+def test_no_cure_stops_another_package_from_importing(world, index):
+    arrays_dropped_a_name(index)
+    source = "import arrays\nassert not hasattr(arrays, 'old'), 'It needs the newest.'"
+    publish(index, "models", "1.0", source, ["arrays"])
+    toys = broken(world, index, "uv", "plots==1.0", "models")
+    assert "works with plots 2.0" in install(toys, "plots", "--yes")
+    assert toys.works("import plots, models")
+
+
+@on_linux
 def test_a_name_from_a_packages_error_is_fetched_only_with_consent(world, index):
     source = "try:\n    import slide_bin\nexcept ImportError:\n    raise OSError('Try: pip install slide-binaries') from None"
     publish(index, "slides", "1.0", source)

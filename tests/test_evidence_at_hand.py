@@ -51,7 +51,7 @@ def test_a_requirement_that_has_the_library_under_a_new_name(world, specifier):
     finding = lacking(world, native.name("engine", 10), ["absent", "middle"])
     assert f"engine 2.0 has that library under another name, {new.name}." in finding.evidence[0]
     assert ("engine<2" in finding.fixes[0].code) == bool(specifier)
-    assert "engine" in finding.fixes[0].summary
+    assert finding.fixes[0].summary.startswith("Install engine" if specifier else "Find a cure")
 
 
 def test_a_package_that_is_not_required_is_not_blamed(world):

@@ -80,7 +80,8 @@ def test_an_extension_that_hides_its_failed_load_behind_another_error(world):
 
 def test_an_unrelated_error_in_a_gpu_package_is_not_blamed_on_the_driver(world):
     native.write(world.torch() / "__init__.py", "raise KeyError('settings')")
-    assert codes(cd.diagnose(failure(importlib.import_module, "torch"))) == ["not-recognised"]
+    (finding,) = cd.diagnose(failure(importlib.import_module, "torch")).findings
+    assert finding.code == "unexplained" and "inside an installed package" in finding.summary
 
 
 def test_a_cpu_build_is_an_error_only_where_cuda_is_needed(world):

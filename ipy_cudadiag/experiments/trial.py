@@ -52,6 +52,10 @@ end("works")
 class OwnModule(Exception):
     """The trial was ended just before it would have run this file of the user's."""
 
+    def __init__(self, file: str, output: str) -> None:
+        super().__init__(file)
+        self.output = output
+
 
 def installed_places(machine: Machine, standard: Sequence[str] = _STANDARD) -> list[str]:
     """The real path of an installed module contains one of these. An editable one's does not."""
@@ -125,7 +129,7 @@ def run(start: Start, code: str) -> Trial:
     output, mark, rest = "\n".join(heard).rpartition(_MARK)
     said = rest.partition("\n")[0] if mark else ""
     if said.startswith(_OWN):
-        raise OwnModule(said[len(_OWN) :])
+        raise OwnModule(said[len(_OWN) :], output)
     if said in get_args(Outcome) and result.status == 0:
         return Trial(cast(Outcome, said), output)
     if result.status is None and "did not finish" not in result.output:

@@ -18,9 +18,14 @@ from .releases import Index
 _SOON_AFTER, _ON_ITS_DAY = timedelta(days=180), timedelta(days=2)
 
 
-def of(failure: Failure, index: Index, imported: Collection[str]) -> Iterator[Install]:
-    """`imported` are the packages that the user imports, whose versions change last."""
-    found = _Candidates(failure, index, imported)
+def of(
+    failure: Failure, index: Index, imported: Collection[str], chosen: Collection[str]
+) -> Iterator[Install]:
+    """`imported` are the packages that the user imports, whose versions change last.
+
+    `chosen` are those that the search has changed on its way to this failure.
+    """
+    found = _Candidates(failure, index, imported, chosen)
     yield from map(_install, found.from_metadata())
     for name in failure.damaged:
         yield Install((f"{name}=={failure.packages[name].version}",), verb="reinstall")
@@ -33,8 +38,11 @@ def _install(requirements: list[str]) -> Install:
 
 
 class _Candidates:
-    def __init__(self, failure: Failure, index: Index, imported: Collection[str]) -> None:
+    def __init__(
+        self, failure: Failure, index: Index, imported: Collection[str], chosen: Collection[str]
+    ) -> None:
         self._failure, self._index, self._imported = failure, index, imported
+        self._chosen = chosen
         self._versions = {name: package.version for name, package in failure.packages.items()}
 
     def from_metadata(self) -> Iterator[list[str]]:
@@ -51,6 +59,10 @@ class _Candidates:
 
     def of_other_releases(self) -> Iterator[list[str]]:
         callers, pairs = self._failure.callers[:2], self._pairs()
+        # Where an earlier step has chosen the callee's release, its caller has to follow that.
+        for callee, caller in (pair for pair in pairs if pair[0] in self._chosen):
+            day = self._day(callee, _SOON_AFTER)
+            yield [] if caller in self._imported else [self._as_of(caller, day)]
         for delay in (_SOON_AFTER, _ON_ITS_DAY):
             yield from ([self._as_of(callee, self._day(caller, delay))] for callee, caller in pairs)
         for callee, caller in pairs:

@@ -2,18 +2,37 @@
 
 from __future__ import annotations
 
+import re
+import time
+from contextlib import suppress
 from typing import Callable, Iterator, Sequence
 
+from ... import limits
 from ...knowledge import frameworks
 from ...machine import Machine
 from ...machine.builds import Build
 from ...model import Change
 from ...rules.causes import driver
-from ..trial import Trial
+from ...words import listed
+from .. import trial
+from ..trial import OwnModule, Start, Trial
+
+Run = Callable[[str], Trial]
+_EACH = """
+import time
+end = time.monotonic() + {1}
+for name in (name for name in {0!a} if time.monotonic() < end):
+    print("\\nimporting", name)
+    try:
+        __import__(name)
+        print("\\nimported", name)
+    except (Exception, SystemExit):
+        pass
+"""
 
 
 class Goal:
-    """The statement works, no package loses the GPU, and the package's own job runs on it."""
+    """The statement works, no package loses the GPU or stops importing, and its job runs."""
 
     def __init__(self, real: Machine, statement: str, modules: Sequence[str]) -> None:
         self._real, self._statement, self.modules = real, statement, modules
@@ -23,9 +42,7 @@ class Goal:
         jobs = (frameworks.get(name.partition(".")[0]).job for name in self.modules)
         return any(jobs) and bool(self._real.driver.gpus)
 
-    def attempt(
-        self, machine: Machine, run: Callable[[str], Trial], changes: Sequence[Change] = ()
-    ) -> Trial:
+    def attempt(self, machine: Machine, run: Run, changes: Sequence[Change] = ()) -> Trial:
         """The output of one that works is a remark for the user, or empty."""
         result, first = run(self._statement), ""
         known = result.diagnosis(machine) if changes and not result.works else None
@@ -43,7 +60,43 @@ class Goal:
                 return job
             ended = "works too." if job.works else f"{job.outcome}, for no reason that is known."
             remark += f" The test job of {build.name} on the GPU {ended}"
+        return self._of_the_others(run, changes, remark)
+
+    def _of_the_others(self, run: Run, changes: Sequence[Change], remark: str) -> Trial:
+        """A package may need more of another than its METADATA says."""
+        left = self._others({change.name for change in changes if change.old})
+        end = time.monotonic() + limits.OTHERS_SECONDS
+        while left and time.monotonic() < end:  # an import may end the process
+            try:
+                said = run(_EACH.format(left, end - time.monotonic())).output
+            except OwnModule as stop:
+                said = stop.output
+            began, ended = (
+                re.findall(rf"(?m)^{word} (\w+)$", said) for word in ("importing", "imported")
+            )
+            for code in (f"import {name}" for name in began if name not in ended):
+                with suppress(OwnModule):
+                    if (
+                        trial.run(Start.guarded(self._real), code).works
+                        and not (now := run(code)).works
+                    ):
+                        return now._replace(output=f"{now.output.rstrip()} (So {code} would fail.)")
+            left = left[len(began) or 1 :]
+        remark += f" Whether {listed(left)} would still import was not tested." * bool(left)
         return Trial("works", remark.strip())
+
+    def _others(self, changed: set[str]) -> list[str]:
+        """The modules of the packages that name a changed one, or may link to it."""
+        packages = self._real.packages
+        is_native = any(
+            packages.record(d).natives for d in filter(None, map(packages.get, changed))
+        )
+        installed = (d for d in packages.distributions if d.site.endswith("-packages") and changed)
+        rest = [d for d in installed if d.name not in changed]
+        users = [d for d in rest if changed.intersection(each.name for each in d.metadata.requires)]
+        users += [d for d in rest if is_native and packages.record(d).natives]
+        tops = ((d, name) for d in users for name in packages.import_names(d))
+        return list(dict.fromkeys(name for d, name in tops if name in packages.record(d).tops))
 
     def _with_a_job(self, machine: Machine) -> list[Build]:
         builds = filter(None, (machine.build(name.partition(".")[0]) for name in self.modules))

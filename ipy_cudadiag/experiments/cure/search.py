@@ -105,7 +105,9 @@ class Search:
             )
             if failure.result.works:  # only the rules know of a fault
                 return
-            for install in candidates.of(failure, self._index, self._imported):
+            had = self._installer.installed()
+            chosen = [name for name, p in failure.packages.items() if had.get(name) != p.version]
+            for install in candidates.of(failure, self._index, self._imported, chosen):
                 name = "".join(install.requirements)
                 is_a_hint = name in failure.hints and name not in names(failure.optional)
                 if name and (not is_a_hint or self._agrees(name, failure.hints[name])):

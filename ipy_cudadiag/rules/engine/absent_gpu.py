@@ -37,7 +37,10 @@ def _beside_a_failure(machine: Machine, found: Diagnosis, evidence: Evidence) ->
     """NVIDIA's libraries would load once they are cured, and then find no driver."""
     names = [name for f in found.findings if f.severity == "error" for name in f.libraries]
     uses_driver = any(known.component.uses_driver for known in map(nvidia.identify, names) if known)
-    if not (evidence.loads and uses_driver) or driver.find(machine.process, machine.disk).path:
+    if (
+        not (evidence.loads and evidence.error and uses_driver)
+        or driver.find(machine.process, machine.disk).path
+    ):
         return None
     return no_driver.finding(machine, next(iter(evidence.importing), "This code"), "warning")
 
