@@ -9,6 +9,7 @@ from typing import Iterable, Iterator
 
 from ...disk import basename, read_text
 from ...fixes.install import files
+from ...knowledge.modules import PROVIDERS
 from ...machine import Machine, contents
 from ...machine.contents import Package
 from ...machine.metadata import normalise
@@ -102,7 +103,7 @@ class Failure:
                 yield normalise(name), f"The error advises {name}, in the words of {path}."
         for module in self.absent[:1] if own and not self.optional else ():
             top = module.partition(".")[0]
-            if top[0].isalpha():
+            if top[0].isalpha() and top not in PROVIDERS:
                 yield normalise(top), f"{own[0]} imports {top}, and no package requires it."
 
     def _optional(self) -> Iterator[str]:

@@ -88,15 +88,15 @@ class Goal:
     def _others(self, changed: set[str]) -> list[str]:
         """The modules of the packages that name a changed one, or may link to it."""
         packages = self._real.packages
-        is_native = any(
-            packages.record(d).natives for d in filter(None, map(packages.get, changed))
-        )
-        installed = (d for d in packages.distributions if d.site.endswith("-packages") and changed)
-        rest = [d for d in installed if d.name not in changed]
-        users = [d for d in rest if changed.intersection(each.name for each in d.metadata.requires)]
-        users += [d for d in rest if is_native and packages.record(d).natives]
-        tops = ((d, name) for d in users for name in packages.import_names(d))
-        return list(dict.fromkeys(name for d, name in tops if name in packages.record(d).tops))
+        replaced = filter(None, map(packages.get, changed))
+        is_native = any(packages.record(found).natives for found in replaced)
+        modules: list[str] = []
+        for other in packages.distributions if changed else ():
+            record, named = packages.record(other), {each.name for each in other.metadata.requires}
+            is_installed = other.site.endswith("-packages") and other.name not in changed
+            if is_installed and (changed & named or (is_native and record.natives)):
+                modules += (name for name in packages.import_names(other) if name in record.tops)
+        return list(dict.fromkeys(modules))
 
     def _with_a_job(self, machine: Machine) -> list[Build]:
         builds = filter(None, (machine.build(name.partition(".")[0]) for name in self.modules))
