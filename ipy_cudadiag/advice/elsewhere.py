@@ -6,7 +6,7 @@ import posixpath
 import re
 from typing import Iterator, Sequence
 
-from ..evidence import Described
+from ..evidence import DescribedMachine
 from ..loaders.process import LinuxProcess, Process, WindowsProcess
 from ..model import Fix, Install
 from . import shell
@@ -18,7 +18,7 @@ from .planner import Plan
 class Prompt(Pip):
     """Where a text does not tell its prompt, that of the process `here` stands in."""
 
-    def __init__(self, told: Described, system: str, here: Process) -> None:
+    def __init__(self, told: DescribedMachine, system: str, here: Process) -> None:
         self._told = told
         is_open = told.in_a_notebook is None and not told.interpreter
         in_ipython = here.in_ipython if is_open else bool(told.in_a_notebook)

@@ -28,7 +28,7 @@ def for_a_prediction() -> Machine:
 
 
 def like(process: Process) -> Callable[[], Machine]:
-    """A process like that one, but started when the question is put, with the fixes of then."""
+    """The recorded process, as it would start now, with the fixes applied since."""
     had = STATE.steps_in_effect()
 
     def machine() -> Machine:

@@ -61,7 +61,7 @@ class Death(NamedTuple):
     last_output: str | None = None  # a kernel's, if it was kept
 
 
-class Described(NamedTuple):
+class DescribedMachine(NamedTuple):
     """The machine that a pasted text comes from. What is empty is not known."""
 
     python: str = ""  # its version
@@ -83,7 +83,7 @@ class Described(NamedTuple):
 class TextFacts(NamedTuple):
     """What pasted text says, besides its messages."""
 
-    machine: Described = Described()
+    machine: DescribedMachine = DescribedMachine()
     building: str = ""  # the package that was being installed
     mentioned: str = ""  # a GPU package that it names anywhere
     about_the_gpu: bool = False

@@ -8,7 +8,7 @@ from collections import Counter
 
 from ..disk import numbers
 from ..knowledge import frameworks, gpus, support
-from . import Described
+from . import DescribedMachine
 
 _VERSION = r"\d+\.\d+(?:\.\w+)*(?:\+[\w.]*\w)?"
 # Of pip list, pip freeze, conda list and torch's collect_env. conda adds the build and the channel.
@@ -69,7 +69,7 @@ def without_listings(text: str) -> str:
     return _ROW.sub("", text) if len(_ROW.findall(text)) > 2 else text
 
 
-def read(text: str, system: str) -> Described:
+def read(text: str, system: str) -> DescribedMachine:
     rows = {
         name.lower().replace("_", "-"): (version, build)
         for name, version, build in _ROW.findall(text)
@@ -81,7 +81,7 @@ def read(text: str, system: str) -> Described:
     python = _launched(text, site) or python
     capability = gpus.capability_of(last(_CAPABILITY, text)) or gpus.capability_in(text)
     named = (name for name in re.findall(_GPU_NAME, text) if gpus.capability_in(name) == capability)
-    return Described(
+    return DescribedMachine(
         python=_python(site) or _python(text),
         interpreter=python,
         site=site,

@@ -15,7 +15,7 @@ class Option(NamedTuple):
     value: str = ""  # its name, if it takes one
 
 
-class Given(NamedTuple):
+class Arguments(NamedTuple):
     """What the user has typed after a command."""
 
     argument: str | None = None
@@ -30,7 +30,7 @@ class Command(NamedTuple):
     help: str
     argument: str = ""  # its name; in brackets, if it may be left out
     options: tuple[Option, ...] = ()
-    question: Callable[[Any, Given], Answer] | None = None  # it is given `api.answers`
+    question: Callable[[Any, Arguments], Answer] | None = None  # it is given `api.answers`
     doing: str = ""  # for the question's progress line
     handler: str = ""  # such as ipython.magic.explain
 
@@ -39,7 +39,7 @@ class Command(NamedTuple):
         options = (f"[{f'{option.flag} {option.value}'.strip()}]" for option in self.options)
         return " ".join(filter(None, [self.name, *options, self.argument]))
 
-    def ask(self, given: Given) -> Answer:
+    def ask(self, given: Arguments) -> Answer:
         assert self.question
         return self.question(import_module("ipy_cudadiag.api.answers"), given)
 
@@ -52,7 +52,7 @@ class Command(NamedTuple):
 FORMATS = {"--json": "print JSON", "--markdown": "print a report for a bug tracker"}
 
 
-def _tried(predicted: Answer, given: Given) -> Answer:
+def _tried(predicted: Answer, given: Arguments) -> Answer:
     if "--try" not in given.options:
         return predicted
     from ..api import trying

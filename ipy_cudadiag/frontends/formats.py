@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ..api.report import Report
 from ..model import Diagnosis
-from .commands import Given
+from .commands import Arguments
 
 
-def render(diagnosis: Diagnosis, given: Given) -> str:
+def render(diagnosis: Diagnosis, given: Arguments) -> str:
     report = Report(diagnosis)
     if "--json" in given.options:
         import json

@@ -57,7 +57,7 @@ class Reading(NamedTuple):
     cure: str = ""
     libraries: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
-    settle: str = ""  # the words after %cudadiag that would examine it on the machine
+    follow_up: str = ""  # the words after %cudadiag that would examine it on the machine
     command: Goal = ""  # that carries out the cure
     likely: tuple[Likely, ...] = ()  # if the text cannot settle it; the likeliest first
     also: tuple[Cure, ...] = ()  # other cures
@@ -109,7 +109,7 @@ class Cause:
         meaning: str = "",
         cure: str = "",
         evidence: tuple[str, ...] = (),
-        settle: str = "",
+        follow_up: str = "",
         command: Goal = "",
         likely: tuple[Likely, ...] = (),
         also: tuple[Cure, ...] = (),
@@ -123,7 +123,7 @@ class Cause:
             m._replace(by=m.raised_in or m.by or m.package or self.said_by) for m in messages
         ]
         self.reading = code and Reading(
-            code, meaning, cure, (), evidence, settle, command, likely, also
+            code, meaning, cure, (), evidence, follow_up, command, likely, also
         )
         self.tier = tier
         self.proof = proof

@@ -29,8 +29,8 @@ _MIXED_CASE = {
 }
 
 
-class Known(NamedTuple):
-    """What a file name tells."""
+class NvidiaLibrary(NamedTuple):
+    """One of NVIDIA's libraries, as far as its file name tells."""
 
     component: Component
     stem: str
@@ -79,14 +79,16 @@ class Known(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def identify(name: str) -> Known | None:
+def identify(name: str) -> NvidiaLibrary | None:
     match = _NAME.fullmatch(name.lower())
     if not match:
         return None
     stems = [group for group in enumerate(match.groups()) if group[1]]
     index, stem = stems[0]
     number = match["windows"] or match["linux"] or ""
-    return Known(COMPONENTS[index % (len(COMPONENTS) + 1)], stem, number, index < len(COMPONENTS))
+    return NvidiaLibrary(
+        COMPONENTS[index % (len(COMPONENTS) + 1)], stem, number, index < len(COMPONENTS)
+    )
 
 
 def number_in(component: Component, era: str, windows: bool) -> str:
@@ -177,7 +179,7 @@ def is_driver(name: str) -> bool:
     return bool(_DRIVER.fullmatch(name))
 
 
-def provider_of(symbol: str) -> Known | None:
+def provider_of(symbol: str) -> NvidiaLibrary | None:
     """NVIDIA's functions start with their library's name: ncclCommInit, cublasLtCreate."""
     prefix = re.match(r"_*([a-z]+(?:Lt|Mg|JitLink)?)[A-Z]", symbol)
     return identify(f"lib{prefix[1]}.so") if prefix else None

@@ -6,7 +6,7 @@ import sys
 from typing import Any, Collection
 
 
-class Harmless:
+class FaultsContained:
     """Whatever goes wrong inside costs the user one line, and leaves their cell alone."""
 
     def __enter__(self) -> None:

@@ -14,7 +14,7 @@ from IPython.core.error import UsageError
 from ..evidence import Evidence, exceptions, text, watched
 from ..inside.loads import LoadWatcher
 from .capture import Capture
-from .cells import Harmless
+from .cells import FaultsContained
 from .kernel import KernelWatch
 
 
@@ -27,7 +27,7 @@ class CodeWatch(Capture):
         self._notes = kernel.notes
 
     def __enter__(self) -> CodeWatch:
-        with Harmless():
+        with FaultsContained():
             files = self._notes.output_files() if self._notes else []
             for file in files:
                 self.callback(_remove, file)

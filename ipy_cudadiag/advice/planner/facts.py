@@ -7,7 +7,7 @@ from functools import partial
 from typing import Callable, Collection, Mapping, NamedTuple, Sequence
 
 from ...disk import numbers
-from ...evidence import Described
+from ...evidence import DescribedMachine
 from ...knowledge import frameworks, releases, torch_builds
 from ...knowledge.support import Version
 from ...machine import Machine, nvidia_needs
@@ -86,7 +86,7 @@ class Facts(NamedTuple):
         )
 
     @classmethod
-    def described(cls, told: Described, system: str, package: str = "") -> Facts:
+    def described(cls, told: DescribedMachine, system: str, package: str = "") -> Facts:
         name = told.gpu or f"GPU of compute capability {dotted(told.capability)}"
         torch, _, tag = told.torch.partition("+")
         is_pypis = not (tag or told.is_conda or told.is_arm) and system == "linux"

@@ -9,7 +9,7 @@ from ...knowledge import extensions, frameworks, nvidia, support
 from ...knowledge.components import CUDNN
 from ...knowledge.framework import Framework, PublishedBuild
 from ...knowledge.goals import ForTorch, GpuBuild, Libraries
-from ...knowledge.nvidia import Known
+from ...knowledge.nvidia import NvidiaLibrary
 from ...knowledge.torch_builds import WITH_CUDNN_9
 from ...machine.metadata import release, requirement, satisfies
 from ...model import Install, Verb
@@ -41,12 +41,12 @@ def plans(goal: Libraries, facts: Facts) -> list[Plan]:
     return [*before, *_supply(goal, framework, era, facts), *after]
 
 
-def _cudnn(files: Sequence[Known]) -> str:
+def _cudnn(files: Sequence[NvidiaLibrary]) -> str:
     return next((known.major for known in files if known.component is CUDNN), "")
 
 
 def _other_builds(
-    framework: Framework, files: Sequence[Known], major: int, facts: Facts
+    framework: Framework, files: Sequence[NvidiaLibrary], major: int, facts: Facts
 ) -> tuple[list[Plan], list[Plan]]:
     """The plans that are a smaller change than the libraries, and those that are a larger one."""
     if extensions.of(framework.module):
@@ -61,7 +61,7 @@ def _other_builds(
     return [], []
 
 
-def _its_cudnn(build: PublishedBuild, files: Sequence[Known], facts: Facts) -> list[str]:
+def _its_cudnn(build: PublishedBuild, files: Sequence[NvidiaLibrary], facts: Facts) -> list[str]:
     """The cuDNN 9 to install with it, where a text shows that cuDNN lacks and nothing brings it."""
     is_brought = release(facts.torch) >= WITH_CUDNN_9 or requirement(build.requirement).extras
     is_needed = _cudnn(files) and build.cudnn == "9" and not (is_brought or facts.is_examined)
@@ -69,7 +69,7 @@ def _its_cudnn(build: PublishedBuild, files: Sequence[Known], facts: Facts) -> l
 
 
 def _has_its_libraries(
-    build: PublishedBuild, files: Sequence[Known], major: int, facts: Facts
+    build: PublishedBuild, files: Sequence[NvidiaLibrary], major: int, facts: Facts
 ) -> bool:
     """Whether the machine has, or may well have, the build's versions of the lacking files."""
     windows, cudnn = files[0].windows, _cudnn(files)

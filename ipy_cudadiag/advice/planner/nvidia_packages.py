@@ -8,18 +8,18 @@ from typing import Iterable, Sequence
 from ...disk import numbers
 from ...knowledge import nvidia, support
 from ...knowledge.components import CUDNN, NCCL, NVTX, TENSORRT, Component
-from ...knowledge.nvidia import Known
+from ...knowledge.nvidia import NvidiaLibrary
 from ...machine.driver import Gpu
 from ...machine.nvidia_needs import Needs, components_of
 from ...words import dotted
 from .facts import Facts
 
 
-def identified(names: Iterable[str]) -> list[Known]:
+def identified(names: Iterable[str]) -> list[NvidiaLibrary]:
     return [known for known in map(nvidia.identify, names) if known]
 
 
-def wheel(known: Known, major: int) -> str:
+def wheel(known: NvidiaLibrary, major: int) -> str:
     """The requirement that provides a file, or "" if no wheel does."""
     component, number, windows = known.component, known.major, known.windows
     if not component.pypi or not component.first_wheel <= major <= nvidia.NEWEST_MAJOR:
@@ -38,7 +38,7 @@ def wheel(known: Known, major: int) -> str:
     return _toolkit_wheel(known, major, windows)
 
 
-def _product_wheel(known: Known, major: int) -> str:
+def _product_wheel(known: NvidiaLibrary, major: int) -> str:
     """For a library that is released apart from the toolkit."""
     component, number = known.component, known.major
     if component.pypi == "cutensor" and number:
@@ -47,7 +47,7 @@ def _product_wheel(known: Known, major: int) -> str:
     return f"{component.pypi}-cu{12 if renamed else major}"
 
 
-def _toolkit_wheel(known: Known, major: int, windows: bool) -> str:
+def _toolkit_wheel(known: NvidiaLibrary, major: int, windows: bool) -> str:
     number = known.major
     name = known.component.pypi + (f"-cu{major}" if major < 13 else "")
     if "." in known.release:  # the file name holds the exact version
@@ -69,7 +69,7 @@ def wheels(names: Iterable[str], era: str, facts: Facts) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_narrowed(known, major, facts) for known in files))
 
 
-def _narrowed(known: Known, major: int, facts: Facts) -> str:
+def _narrowed(known: NvidiaLibrary, major: int, facts: Facts) -> str:
     """To the very release that the package pins, or that suits the GPU and the other wheels."""
     wanted = wheel(known, major)
     name, start = re.split("[=<]", wanted)[0], wanted.partition("<")[0].rstrip("*")
@@ -140,7 +140,7 @@ def conda_packages(names: Iterable[str], era: str, facts: Facts) -> tuple[str, .
     return tuple(sorted(words, key=lambda word: word.startswith("cuda-version")))
 
 
-def _is_on_conda(known: Known, era: str) -> bool:
+def _is_on_conda(known: NvidiaLibrary, era: str) -> bool:
     """Whether a package for that CUDA has a file of this very name."""
     component, cuda = known.component, numbers(era)
     if component is CUDNN:
@@ -152,7 +152,7 @@ def _is_on_conda(known: Known, era: str) -> bool:
     )
 
 
-def _conda(known: Known, era: str, facts: Facts) -> list[str]:
+def _conda(known: NvidiaLibrary, era: str, facts: Facts) -> list[str]:
     """Each comes with its CUDA version, or the solver may take another."""
     name, major = known.component.conda, era.partition(".")[0]
     version = known.release if "." in known.release else (major if era == "11.2" else era)

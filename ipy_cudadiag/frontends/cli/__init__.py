@@ -10,7 +10,7 @@ from typing import Sequence
 
 from ...fixes.install import is_on_record
 from ...model import FixError
-from ..commands import FORMATS, IN_A_SHELL, Command, Given
+from ..commands import FORMATS, IN_A_SHELL, Arguments, Command
 from ..progress import progress
 from . import output
 from .output import WrongUsage
@@ -82,7 +82,7 @@ def _without_python(words: list[str]) -> tuple[str | None, list[str]]:
     return None, words
 
 
-def _parse(parser: argparse.ArgumentParser, words: list[str]) -> tuple[Command, Given]:
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> tuple[Command, Arguments]:
     end = words.index("--") if "--" in words else len(words)
     ours = [word for word in words[:end] if word not in FORMATS]  # a format may stand anywhere
     if ours[:1] == ["run"] and ours[1:2] not in (["-h"], ["--help"]):
@@ -95,11 +95,13 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> tuple[Command, 
     options.update({word: "" for word in words[:end] if word in FORMATS})
     argument = found.get("argument")
     is_many = isinstance(argument, list)
-    given = Given(None, options, tuple(argument or ())) if is_many else Given(argument, options)
+    given = (
+        Arguments(None, options, tuple(argument or ())) if is_many else Arguments(argument, options)
+    )
     return IN_A_SHELL[found["command"]], given
 
 
-def _carry_out(command: Command, given: Given) -> int:
+def _carry_out(command: Command, given: Arguments) -> int:
     if FORMATS.keys() <= given.options.keys():
         raise WrongUsage("choose one of --json and --markdown")
     targets = given.words if given.argument is None else [given.argument]

@@ -6,12 +6,12 @@ import sys
 
 from ...api import history, trying
 from ...model import FixError
-from ..commands import Given
+from ..commands import Arguments
 from ..progress import progress, step
 from . import output
 
 
-def statement(given: Given) -> int:
+def statement(given: Arguments) -> int:
     try:
         with progress("trying", sys.stderr):
             answer = trying.statement(given.argument or "", [], step)
@@ -20,7 +20,7 @@ def statement(given: Given) -> int:
     return output.report(answer.diagnosis, given)
 
 
-def changes(given: Given) -> int:
+def changes(given: Arguments) -> int:
     try:
         print(history.changes(given.argument))
     except FixError as error:

@@ -6,12 +6,12 @@ import sys
 from contextlib import ExitStack
 
 from ...api import answers
-from ..commands import Given
+from ..commands import Arguments
 from ..progress import progress
 from . import output
 
 
-def main(given: Given) -> int:
+def main(given: Arguments) -> int:
     try:
         with ExitStack() as stack:
             names = given.words or ("-",)

@@ -12,12 +12,12 @@ from ...model import BIG_DOWNLOAD, Diagnosis, FixError, Preview
 from ...views import install as view
 from ...views.common import plain
 from ...words import listed
-from ..commands import Given
+from ..commands import Arguments
 from ..progress import progress, step
 from . import output
 
 
-def main(given: Given) -> int:
+def main(given: Arguments) -> int:
     options = given.options
     say = partial(print, file=sys.stderr if output.has_a_format(given) else sys.stdout, flush=True)
     has_target = given.argument is not None and "--back" not in options

@@ -8,19 +8,19 @@ from typing import TextIO
 
 from ...model import Diagnosis
 from .. import formats
-from ..commands import FORMATS, Given
+from ..commands import FORMATS, Arguments
 
 
 class WrongUsage(Exception):
     """The message starts in lower case."""
 
 
-def has_a_format(given: Given) -> bool:
+def has_a_format(given: Arguments) -> bool:
     """Standard output then belongs to the report."""
     return not FORMATS.keys().isdisjoint(given.options)
 
 
-def report(diagnosis: Diagnosis, given: Given, stream: TextIO | None = None) -> int:
+def report(diagnosis: Diagnosis, given: Arguments, stream: TextIO | None = None) -> int:
     """Returns the exit code."""
     print(formats.render(diagnosis, given), file=stream or sys.stdout, flush=True)
     return 0 if diagnosis.ok else 1

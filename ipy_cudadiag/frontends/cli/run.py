@@ -16,7 +16,7 @@ from ...watch.capture import Capture
 from ...watch.command import WatchedCommand
 from ...watch.same_input import SameInput
 from ...words import shortened
-from ..commands import Given
+from ..commands import Arguments
 from . import output
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class _Attempt(NamedTuple):
         return "" if is_ours else min(self.prefixes, default="")
 
 
-def main(given: Given) -> int:
+def main(given: Arguments) -> int:
     """Standard output and the exit status are the program's, unless a format takes the former."""
     quiet = output.has_a_format(given)
     try:
@@ -61,7 +61,7 @@ def main(given: Given) -> int:
     return foreground.exit_code(status)
 
 
-def _run(given: Given, quiet: bool) -> tuple[Diagnosis, int]:
+def _run(given: Arguments, quiet: bool) -> tuple[Diagnosis, int]:
     """With the last run's status."""
     if os.path.lexists(config.fixes_file()):
         from ...api import changes
@@ -94,7 +94,7 @@ def _run(given: Given, quiet: bool) -> tuple[Diagnosis, int]:
     return found._replace(notes=(*found.notes, *filter(None, [note]))), status
 
 
-def _remember(fix: StepFix, first: _Attempt, now: Diagnosis, given: Given) -> str:
+def _remember(fix: StepFix, first: _Attempt, now: Diagnosis, given: Arguments) -> str:
     from ...api import changes
 
     if now.applied and first.diagnosis.findings[0] in now.findings:

@@ -10,25 +10,25 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Sequence
 
-from ..commands import FORMATS, IN_A_SHELL, Given
+from ..commands import FORMATS, IN_A_SHELL, Arguments
 from .output import WrongUsage
 
 _PROGRAM = re.compile(rb"\x7fELF|MZ|#!(?!.*python)")
 
 
-def parse(words: Sequence[str]) -> Given:
+def parse(words: Sequence[str]) -> Arguments:
     flags = [*(option.flag for option in IN_A_SHELL["run"].options), *FORMATS]
     ours = list(takewhile(flags.__contains__, words))
     rest = list(words[len(ours) :])
     if rest[:1] == ["--"]:
-        return Given(None, dict.fromkeys(ours, ""), tuple(_command(rest[1:])))
+        return Arguments(None, dict.fromkeys(ours, ""), tuple(_command(rest[1:])))
     # A format may stand anywhere before a "--", whose only job is to pass one on to the program.
     end = rest.index("--") if "--" in rest else len(rest)
     before, after = rest[:end], rest[end:]
     ours += [word for word in before if word in FORMATS]
     before = [word for word in before if word not in FORMATS]
     after = after[1:] if any(word in FORMATS for word in after) else after
-    return Given(None, dict.fromkeys(ours, ""), tuple(_command(before + after)))
+    return Arguments(None, dict.fromkeys(ours, ""), tuple(_command(before + after)))
 
 
 def _command(words: list[str]) -> list[str]:

@@ -12,12 +12,12 @@ from ...fixes.store import Remembered
 from ...model import FixError
 from ...views import data, text
 from ...views.common import plain
-from ..commands import Given
+from ..commands import Arguments
 from ..progress import progress
 from .output import WrongUsage
 
 
-def remember(given: Given) -> int:
+def remember(given: Arguments) -> int:
     everywhere, chosen = "--everywhere" in given.options, []
     if given.argument:
         with progress("checking", sys.stderr):
@@ -31,12 +31,12 @@ def remember(given: Given) -> int:
     return _told(message, changes.remembered(), given)
 
 
-def fixes(given: Given) -> int:
+def fixes(given: Arguments) -> int:
     kept = changes.remembered()
     return _told(text.remembered(kept, changes.applies_everywhere()), kept, given)
 
 
-def forget(given: Given) -> int:
+def forget(given: Arguments) -> int:
     only = None if given.argument is None else changes.remembered_as(given.argument)
     dropped = []
     with suppress(FixError):  # forget() reports a damaged file, once it has done what it can
@@ -44,7 +44,7 @@ def forget(given: Given) -> int:
     return _told(changes.forget(only), dropped, given)
 
 
-def _told(message: str, entries: Sequence[Remembered], given: Given) -> int:
+def _told(message: str, entries: Sequence[Remembered], given: Arguments) -> int:
     listed = [{"summary": f.summary, "code": f.code, "skipped": stale} for f, stale in entries]
     as_data = {"schema_version": data.SCHEMA_VERSION, "fixes": listed}
     print(json.dumps(as_data, indent=1) if "--json" in given.options else message)

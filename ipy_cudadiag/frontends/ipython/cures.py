@@ -11,7 +11,7 @@ from ...views import install as install_view
 from ...views import text
 from ...views.common import plain
 from ...watch import rerun
-from ..commands import Given
+from ..commands import Arguments
 from ..progress import progress, step
 from .live_report import LiveReport
 from .session import Session
@@ -19,7 +19,7 @@ from .session import Session
 _NO_REPORT = "There is no report yet. Run the code that fails, or %cudadiag check NAME."
 
 
-def fix(session: Session, given: Given) -> None:
+def fix(session: Session, given: Arguments) -> None:
     which = given.argument or ""
     if not STATE.last_answer:
         if not STATE.applied:
@@ -42,7 +42,7 @@ def fix(session: Session, given: Given) -> None:
         print(f"Still wrong: {plain(report.now.findings[0].summary)}")
 
 
-def install(session: Session, given: Given) -> None:
+def install(session: Session, given: Arguments) -> None:
     from ...api import going_back, installing
 
     if "--back" in given.options:
@@ -135,7 +135,7 @@ def _numbered(session: Session, number: str) -> tuple[LiveReport, StepFix | None
     return report, fixes.get(number) or changes.recommended(shown)
 
 
-def undo(session: Session, _: Given) -> None:
+def undo(session: Session, _: Arguments) -> None:
     latest = changes.latest()
     message = changes.take_back(latest)
     print(message)
@@ -146,7 +146,7 @@ def undo(session: Session, _: Given) -> None:
             report.on_change()
 
 
-def remember(session: Session, given: Given) -> None:
+def remember(session: Session, given: Arguments) -> None:
     tag = given.argument
     waiting = STATE.last_answer.diagnosis.after_restart if STATE.last_answer else None
     fixes = [_tagged(session, tag)[1]] if tag else [*STATE.fixes, *filter(None, [waiting])]
@@ -154,11 +154,11 @@ def remember(session: Session, given: Given) -> None:
     _redraw(session)
 
 
-def fixes(session: Session, _: Given) -> None:
+def fixes(session: Session, _: Arguments) -> None:
     print(text.remembered(changes.remembered(), changes.applies_everywhere()))
 
 
-def forget(session: Session, given: Given) -> None:
+def forget(session: Session, given: Arguments) -> None:
     print(changes.forget(changes.remembered_as(given.argument) if given.argument else None))
     _redraw(session)
 

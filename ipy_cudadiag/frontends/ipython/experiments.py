@@ -8,12 +8,12 @@ from IPython.core.error import UsageError
 
 from ...api import history, trying
 from ...evidence import Evidence, dead_kernel, exceptions
-from ..commands import Given
+from ..commands import Arguments
 from ..progress import step
 from .session import Session
 
 
-def statement(session: Session, given: Given) -> None:
+def statement(session: Session, given: Arguments) -> None:
     evidence = _last_failure(session)
     code = given.argument or trying.what_failed(evidence)
     if not code:
@@ -36,5 +36,5 @@ def _last_failure(session: Session) -> Evidence:
     return dead_kernel.read(*session.watch.dead_kernel) if session.watch.dead_kernel else last
 
 
-def changes(session: Session, given: Given) -> None:
+def changes(session: Session, given: Arguments) -> None:
     print(history.changes(given.argument))

@@ -17,7 +17,7 @@ from ... import config
 from ...fixes.install import is_on_record
 from ...inside import child, errors
 from ...watch import triage
-from ...watch.cells import Harmless, inside_a_cell
+from ...watch.cells import FaultsContained, inside_a_cell
 from ...watch.kernel import KernelWatch
 from . import cell_magic, idle
 
@@ -88,7 +88,7 @@ class CudaDiag(Magics):
         if child.FIXES in os.environ:  # the user may have set PYTHONPATH since
             child.keep_on_path(os.environ)
         if found := cell_magic.options(info):
-            with Harmless():
+            with FaultsContained():
                 from .watched_code import WatchedCode
 
                 fix, code = found
@@ -110,7 +110,7 @@ class CudaDiag(Magics):
         if inside_a_cell():
             return  # under %%capture and the like: wait for the end of the outer cell
         self._last_error = id(last)
-        with Harmless():
+        with FaultsContained():
             new = self._newly_imported()
             if has_news or new or (error and (triage.may_be_ours(error) or errors.packages(error))):
                 source = getattr(getattr(result, "info", None), "raw_cell", "") or ""
@@ -182,7 +182,7 @@ def load(shell: Any) -> None:
         name = "macOS" if sys.platform == "darwin" else sys.platform
         print(f"cudadiag: {name} is not supported; CUDA runs only on Windows and Linux.")
         return
-    with Harmless():
+    with FaultsContained():
         extension.watch.keep_notes(extension.crash_notes)
     extension.is_to_get_ready = True
     if extension.watch.dead_kernel and inside_a_cell():
@@ -190,13 +190,13 @@ def load(shell: Any) -> None:
     elif extension.watch.dead_kernel:
         extension.greeting = _DIED
     if is_on_record():
-        with Harmless():
+        with FaultsContained():
             from ...api import going_back
 
             if notice := going_back.notice(also_stopped=True):
                 print(f"cudadiag: {notice}")
     if os.path.lexists(config.fixes_file()):
-        with Harmless():
+        with FaultsContained():
             from ...api.changes import apply_remembered
 
             apply_remembered()

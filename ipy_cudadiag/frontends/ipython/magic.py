@@ -12,7 +12,7 @@ from ...api import answers
 from ...model import FixError
 from ...views.common import plain
 from .. import formats
-from ..commands import FOR_A_CELL, FORMATS, IN_A_KERNEL, Command, Given
+from ..commands import FOR_A_CELL, FORMATS, IN_A_KERNEL, Arguments, Command
 from .session import Session
 from .watched_code import WatchedCode
 
@@ -34,7 +34,7 @@ def carry_out(session: Session, line: str, cell: str | None) -> Any:
     command = IN_A_KERNEL[word]
     given = _given(command, rest)
     if word in ("import", "from"):
-        given = Given(line)
+        given = Arguments(line)
     try:
         if command.question:
             return session.ask(command.doing, lambda: command.ask(given))
@@ -43,29 +43,29 @@ def carry_out(session: Session, line: str, cell: str | None) -> Any:
         raise UsageError("\n".join(map(plain, str(error).split("\n")))) from None
 
 
-def _without_a_format(line: str) -> tuple[str, Given]:
+def _without_a_format(line: str) -> tuple[str, Arguments]:
     """Only for a command that does nothing but report: elsewhere the words are the user's own."""
     flag = rf"(?<!\S)({'|'.join(FORMATS)})(?:\s+|$)"
     found, rest = set(re.findall(flag, _without_comment(line))), re.sub(flag, "", line).strip()
     word = "".join(_without_comment(rest).split()[:1])
     only_reports = not word or rest == "explain" or getattr(IN_A_KERNEL.get(word), "question", None)
     if not (found and only_reports):
-        return line, Given()
+        return line, Arguments()
     if len(found) > 1:
         raise UsageError("Choose one of --json and --markdown.")
-    return rest, Given(options=dict.fromkeys(found, ""))
+    return rest, Arguments(options=dict.fromkeys(found, ""))
 
 
 def _on_a_cell(session: Session, word: str, rest: str, cell: str) -> Any:
     __tracebackhide__ = True
     if word == "explain":
-        return explain(session, Given(f"{rest}\n{cell}"))
+        return explain(session, Arguments(f"{rest}\n{cell}"))
     if rest or word not in FOR_A_CELL:
         raise UsageError(f"%%cudadiag takes --fix or explain, not {rest or word!r}.")
     return WatchedCode(session, f"%%cudadiag\n{cell}", fix=bool(word)).run(cell)
 
 
-def _given(command: Command, text: str) -> Given:
+def _given(command: Command, text: str) -> Arguments:
     options = {}
     is_verbatim = command.argument in _VERBATIM
     text = text if is_verbatim and _without_comment(text) else _argument(command, text)
@@ -77,7 +77,7 @@ def _given(command: Command, text: str) -> Given:
     if (text and not command.argument) or (is_needed and not text.strip()):
         trouble = f"does not take {text!r}" if text.strip() else f"needs a {command.argument}"
         raise UsageError(f"%cudadiag {command.name} {trouble}. Usage: %cudadiag {command.usage}")
-    return Given(text or None, options, _words(text) if "..." in command.argument else ())
+    return Arguments(text or None, options, _words(text) if "..." in command.argument else ())
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -103,11 +103,11 @@ def _without_comment(text: str) -> str:
     return re.sub(r"(?:^|\s+)#.*", "", text)
 
 
-def run(session: Session, given: Given) -> Any:
+def run(session: Session, given: Arguments) -> Any:
     __tracebackhide__ = True
     code = given.argument or ""
     return WatchedCode(session, f"%cudadiag run {code}", "--fix" in given.options).run(code)
 
 
-def explain(session: Session, given: Given) -> None:
+def explain(session: Session, given: Arguments) -> None:
     session.ask("reading the text", lambda: answers.of_text(given.argument or ""))

@@ -10,7 +10,7 @@ from ...api.state import Answer
 from ...inside.patching import patch
 from ...model import FixError, unchecked
 from ...views.common import plain
-from ...watch.cells import Harmless
+from ...watch.cells import FaultsContained
 from ...watch.code import CodeWatch, execute
 from ..progress import progress
 from .live_report import LiveReport
@@ -78,7 +78,7 @@ class WatchedCode:
     def _conclude(self, error: Exception | None, watch: CodeWatch) -> bool:
         """Returns whether to run the code again."""
         session = self._session
-        with Harmless():
+        with FaultsContained():
             if error:
                 session.claim_cell()
             with progress("looking for the cause"):

@@ -126,6 +126,6 @@ TWO_FLAVOURS = Cause(
     code="package-conflict",
     meaning="several flavours of {who} are installed, and have overwritten each other.",
     cure="Keep only the one for your CUDA: remove the others, and install it again.",
-    settle="check {who}",
+    follow_up="check {who}",
     proof=Proof("package", ("package-conflict",)),
 )

@@ -134,5 +134,5 @@ DOES_NOT_FIT_TORCH = BuildCause(
             "Use the CUDA version of your torch, and a compiler that it supports.",
         ),
     ),
-    settle="build",
+    follow_up="build",
 )

@@ -74,7 +74,7 @@ NO_VISUAL_CPP = BuildCause(
     meaning="the build did not find Visual C++ (cl.exe).",
     cure='Install the Visual Studio Build Tools with "Desktop development with C++" '
     f'({BUILD_TOOLS}), and build in the "x64 Native Tools Command Prompt".',
-    settle="build",
+    follow_up="build",
     proof=Proof("build", ("compiler-missing", "compiler-unsupported"), is_common=True),
 )
 
@@ -86,7 +86,7 @@ NEWER_GCC = BuildCause(
     cure="Install that one, and name it before you build. On Debian or Ubuntu",
     command="sudo apt install gcc-{newest} g++-{newest}\nexport CC=gcc-{newest} CXX=g++-{newest} "
     "CUDAHOSTCXX=g++-{newest}",
-    settle="build",
+    follow_up="build",
     proof=Proof("build", ("compiler-unsupported",)),
 )
 
@@ -102,7 +102,7 @@ UNSUPPORTED_COMPILER = BuildCause(
     meaning="the C++ compiler is newer than this CUDA Toolkit supports.",
     cure="Use a newer toolkit, or an older compiler: name it in CC and CXX, or on Windows "
     "install an older MSVC toolset.",
-    settle="build",
+    follow_up="build",
     proof=Proof("build", ("compiler-unsupported",)),
 )
 
@@ -139,7 +139,7 @@ NO_COMPILER = BuildCause(
             system="windows",
         ),
     ),
-    settle="build",
+    follow_up="build",
     tier=Tier.SUGGESTED,
 )
 
@@ -154,7 +154,7 @@ OLD_COMPILER = BuildCause(
     meaning="the C++ compiler is too old for this code.",
     cure="Install gcc 9 or newer and name it in CC and CXX, or on Windows Visual Studio 2022. "
     "On a cluster, look for it with module avail gcc.",
-    settle="build",
+    follow_up="build",
 )
 
 NEWER_GLIBC = BuildCause(

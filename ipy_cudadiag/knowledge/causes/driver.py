@@ -8,7 +8,7 @@ from ..downloads import DOWNLOADS
 from ..likely import Likely
 
 # A cause for which no program can reach the GPU, and which `env` would show.
-_out_of_reach = partial(Cause, code="driver-missing", settle="env")
+_out_of_reach = partial(Cause, code="driver-missing", follow_up="env")
 _NO_GPU = (likely.NO_DRIVER, likely.HIDDEN_GPU, likely.NO_NVIDIA_GPU)
 
 NO_DRIVER = _out_of_reach(
@@ -169,7 +169,7 @@ CALL_NOT_SUPPORTED = Cause(
             "this GPU lacks the feature, as a virtual one often does.", "Turn that feature off."
         ),
     ),
-    settle="env",
+    follow_up="env",
     tier=Tier.SYMPTOM,
 )
 

@@ -70,7 +70,7 @@ CUDNN_DROPPED_IT = Cause(
     meaning="the cuDNN in use no longer supports this GPU: it needs compute capability {floor}.",
     cure="Use a build with a cuDNN older than 9.11, such as torch's for CUDA 12.6.",
     command=GpuBuild("torch", "old gpu"),
-    settle="env",
+    follow_up="env",
 )
 
 FEATURE_NEEDS_NEWER_GPU = Cause(
@@ -194,6 +194,6 @@ NO_FLOAT16 = Cause(
         ),
         Likely("the GPU is a GTX 10 series or older.", 'Pass compute_type="int8".'),
     ),
-    settle="check ctranslate2",
+    follow_up="check ctranslate2",
     tier=Tier.SYMPTOM,
 )

@@ -44,7 +44,7 @@ NO_HEADERS = BuildCause(
     meaning="the build did not find {header}, which is part of the CUDA Toolkit.",
     cure="Install the CUDA Toolkit, and set CUDA_HOME to its folder: the one that holds include "
     "and bin.",
-    settle="build",
+    follow_up="build",
 )
 
 PARTIAL_TOOLKIT = BuildCause(
@@ -54,7 +54,7 @@ PARTIAL_TOOLKIT = BuildCause(
     "cuda-nvcc alone.",
     cure="Install the whole toolkit in the same version (with conda: cuda-toolkit), and set "
     "CUDA_HOME to it.",
-    settle="build",
+    follow_up="build",
 )
 
 NO_CUDNN_OR_NCCL = BuildCause(
@@ -66,7 +66,7 @@ NO_CUDNN_OR_NCCL = BuildCause(
     meaning="the build did not find {in_table}, which is not part of the CUDA Toolkit.",
     cure="Install {in_table} with its headers, and add its include folder to CPATH. pip's nvidia "
     "packages have them under site-packages/nvidia.",
-    settle="build",
+    follow_up="build",
 )
 
 NO_SYSTEM_LIBRARY = BuildCause(
@@ -119,7 +119,7 @@ NO_CUDA_LIBRARY = BuildCause(
     meaning="the build did not find CUDA's library {name} to link with.",
     cure="Set CUDA_HOME to a whole toolkit. conda keeps its libraries in lib, not lib64: add that "
     "folder to LIBRARY_PATH (on Windows, LIB).",
-    settle="build",
+    follow_up="build",
 )
 
 NO_PYTHON_HEADERS = BuildCause(

@@ -74,7 +74,7 @@ REFUSED_BY_TORCH = Cause(
     code="package-mismatch",
     meaning="torch refused a part of {who} while that was imported.",
     likely=(likely.OTHER_TORCH,),
-    settle="check {who}",
+    follow_up="check {who}",
     tier=Tier.AFTERMATH,
 )
 
@@ -91,7 +91,7 @@ NEWER_JAXLIB = Cause(
         ("jaxlib<={jax}",), then="restart"
     ),  # some releases have no jaxlib of their own
     also=(Cure("If pip finds no such jaxlib, upgrade jax and jaxlib in one command."),),
-    settle="env",
+    follow_up="env",
 )
 
 PARTS_DIFFER = Cause(
@@ -111,7 +111,7 @@ PARTS_DIFFER = Cause(
     meaning="the installed version of {who} does not fit the packages that go with it.",
     cure="Install {who} and the packages that go with it in one command, in versions that the "
     "message allows.",
-    settle="env",
+    follow_up="env",
 )
 
 MMCV_OUT_OF_RANGE = Cause(
@@ -134,7 +134,7 @@ NO_PART_FOR_CUDA = Cause(
     meaning="this release of {who} has no library for CUDA {major}.{minor}, which torch uses.",
     cure="Upgrade it. If the newest has none either, install a torch for an older CUDA.",
     command=Install(("bitsandbytes",), verb="upgrade"),
-    settle="check {who}",
+    follow_up="check {who}",
 )
 
 NUMPY_OUT_OF_RANGE = Cause(
@@ -187,7 +187,7 @@ TORCH_TOO_OLD = Cause(
     code="package-mismatch",
     meaning="the code needs torch {version} or newer, and an older one is installed.",
     cure="Upgrade torch together with torchvision and torchaudio, from a CUDA index of PyTorch.",
-    settle="check torch",
+    follow_up="check torch",
     tier=Tier.SUGGESTED,
 )
 
@@ -219,7 +219,7 @@ OLDER_LIBRARY = Cause(
     meaning="the {name} that {who} found is not the version that it was built for.",
     cure="Take other CUDA folders out of LD_LIBRARY_PATH or PATH, and install the version that the "
     "message names.",
-    settle="env",
+    follow_up="env",
     tier=Tier.SUGGESTED,
 )
 

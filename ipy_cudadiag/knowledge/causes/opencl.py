@@ -21,5 +21,5 @@ NO_OPENCL = Cause(
             "linux",
         ),
     ),
-    settle="env",
+    follow_up="env",
 )

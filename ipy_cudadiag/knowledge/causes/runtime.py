@@ -25,7 +25,7 @@ CUDNN_PARTS_DIFFER = Cause(
     code="wrong-version",
     meaning="cuDNN could not load one of its own parts.",
     likely=(_MIXED, likely.NO_CUDA_LIBRARIES),
-    settle="env",
+    follow_up="env",
 )
 
 CUDNN_DID_NOT_START = Cause(
@@ -43,7 +43,7 @@ CUDNN_DID_NOT_START = Cause(
         likely.NO_DRIVER,
         _MEMORY,
     ),
-    settle="env",
+    follow_up="env",
     tier=Tier.SYMPTOM,
 )
 
@@ -52,7 +52,7 @@ CUBLAS_DID_NOT_START = Cause(
     code="unexplained",
     meaning="cuBLAS did not start.",
     likely=(_MEMORY, Likely("parts of two CUDA versions are in use.", _MIXED.cure)),
-    settle="env",
+    follow_up="env",
     tier=Tier.SYMPTOM,
 )
 
@@ -76,7 +76,7 @@ FFT_TOO_OLD = Cause(
         ),
         _MEMORY,
     ),
-    settle="env",
+    follow_up="env",
     tier=Tier.SYMPTOM,
 )
 
@@ -92,7 +92,7 @@ TENSORRT_MIXED = Cause(
     code="wrong-version",
     meaning="TensorRT found libraries of another version than its own.",
     cure="Remove all other versions of TensorRT, cuDNN and cuBLAS from PATH or LD_LIBRARY_PATH.",
-    settle="env",
+    follow_up="env",
     tier=Tier.SYMPTOM,
 )
 
@@ -135,7 +135,7 @@ NO_LIBDEVICE = Cause(
     "Toolkit.",
     cure="Install CUDA's compiler (with conda, cuda-nvcc; with pip, nvidia-cuda-nvcc-cu12), and "
     "set XLA_FLAGS to --xla_gpu_cuda_data_dir=FOLDER, where FOLDER holds nvvm/libdevice.",
-    settle="build",
+    follow_up="build",
 )
 
 NO_PTXAS = Cause(
@@ -149,7 +149,7 @@ NO_PTXAS = Cause(
     "Toolkit.",
     cure="Install CUDA's compiler (with conda, cuda-nvcc; with pip, nvidia-cuda-nvcc-cu12), and "
     "put the folder of ptxas on PATH.",
-    settle="build",
+    follow_up="build",
     tier=Tier.SUGGESTED,
 )
 
@@ -161,7 +161,7 @@ OLD_PTXAS = Cause(
     meaning="the ptxas that {who} found, a program of the CUDA Toolkit, is too old.",
     cure="Install a newer CUDA compiler (with conda, cuda-nvcc; with pip, nvidia-cuda-nvcc-cu12), "
     "and put it first on PATH.",
-    settle="build",
+    follow_up="build",
     tier=Tier.SUGGESTED,
 )
 
@@ -173,7 +173,7 @@ NO_NVVM = Cause(
     meaning="numba did not find a part of the CUDA Toolkit that it needs, such as NVVM.",
     cure="Install numba's CUDA package with its libraries, or set CUDA_HOME to a toolkit.",
     command=Install(("numba-cuda[cu12]",)),
-    settle="env",
+    follow_up="env",
 )
 
 NO_HEADERS_FOR_NVRTC = Cause(
@@ -187,7 +187,7 @@ NO_HEADERS_FOR_NVRTC = Cause(
     "files.",
     cure="Install the CUDA Toolkit and set CUDA_PATH to it. For CuPy, installing "
     '"cupy-cuda12x[ctk]" is enough.',
-    settle="env",
+    follow_up="env",
 )
 
 OLD_NUMBA_TARGET = Cause(
@@ -219,7 +219,7 @@ NOISE = Cause(
     code="not-recognised",
     meaning="TensorFlow prints this message at many starts, and it is harmless. No failure was "
     "recognised.",
-    settle="env",
+    follow_up="env",
     tier=Tier.HARMLESS,
 )
 

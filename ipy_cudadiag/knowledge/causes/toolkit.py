@@ -38,7 +38,7 @@ NO_GPU_TO_BUILD_FOR = BuildCause(
         ),
         likely.CPU_TORCH,
     ),
-    settle="env",
+    follow_up="env",
 )
 
 SCRIPT_PREDATES_CUDNN8 = BuildCause(
@@ -82,7 +82,7 @@ PARTS_OF_TWO_TOOLKITS = BuildCause(
     code="toolkit-mismatch",
     meaning="nvcc and CUDA's header files come from different versions of the toolkit.",
     cure="Install all parts of the toolkit in one version, and take other toolkits out of CPATH.",
-    settle="build",
+    follow_up="build",
 )
 
 NO_NVCC_THERE = BuildCause(
@@ -99,7 +99,7 @@ NO_NVCC_THERE = BuildCause(
     meaning="the build looked for nvcc in {root}, and it is not there.",
     cure="Install the CUDA Toolkit, or set CUDA_HOME to one that has bin/nvcc. In Docker, use a "
     "devel image.",
-    settle="build",
+    follow_up="build",
 )
 
 NO_TOOLKIT = BuildCause(
@@ -108,7 +108,7 @@ NO_TOOLKIT = BuildCause(
     meaning="the build found no CUDA Toolkit, or torch is a CPU-only build.",
     cure="Install the CUDA Toolkit in the version of your torch, set CUDA_HOME to its folder, "
     "and check that torch is a CUDA build.",
-    settle="build",
+    follow_up="build",
     proof=Proof("build", ("cpu-only-build", "bad-variable", "compiler-missing")),
 )
 
@@ -157,7 +157,7 @@ NO_NVCC = BuildCause(
     "use it. If it is installed, set CUDA_HOME to it and put its bin folder on PATH.",
     evidence=("The driver, and pip's torch, do not include nvcc.",),
     also=(Cure("Or install a wheel that is already built. In Docker, use a devel image."),),
-    settle="build",
+    follow_up="build",
     tier=Tier.SUGGESTED,
     proof=Proof("build", ("bad-variable", "compiler-missing"), is_common=True),
 )
@@ -179,7 +179,7 @@ NEEDS_NEWER_NVCC = BuildCause(
     code="toolkit-mismatch",
     meaning="the CUDA Toolkit that the build found is too old: it needs CUDA {needs} or newer.",
     cure=_NEWER_TOOLKIT,
-    settle="build",
+    follow_up="build",
     proof=Proof("build", ("toolkit-mismatch",), is_common=True),
 )
 
@@ -192,6 +192,6 @@ OLD_NVCC = BuildCause(
     code="toolkit-mismatch",
     meaning="the CUDA Toolkit that the build found is too old.",
     cure=_NEWER_TOOLKIT,
-    settle="build",
+    follow_up="build",
     proof=Proof("build", ("toolkit-mismatch",), is_common=True),
 )

@@ -40,7 +40,7 @@ def _filled_in(reading: Reading, clue: Clue, evidence: Evidence) -> Reading | No
     return reading._replace(
         meaning=reading.meaning.format_map(words),
         cure=reading.cure.format_map(words),
-        settle=reading.settle.format_map(words),
+        follow_up=reading.follow_up.format_map(words),
         command=_goal_with(reading.command, words),
     )
 

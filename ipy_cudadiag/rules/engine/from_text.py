@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
-from ...evidence import Described, Evidence
+from ...evidence import DescribedMachine, Evidence
 from ...knowledge import likely
 from ...knowledge.cause import Reading, Tier
 from ...knowledge.likely import Likely
@@ -43,7 +43,7 @@ def finding(
     lines += [quoted(line)] if line else []
     lines += cures.facts_used() if evidence.pasted and fixes and fixes[0].code else []
     if _can_be_examined(reading, evidence):
-        fixes += cures.to_be_sure(reading.settle)
+        fixes += cures.to_be_sure(reading.follow_up)
     found = Finding(
         code,
         "error",
@@ -63,10 +63,10 @@ def _possible(reading: Reading, evidence: Evidence, blamed: str) -> list[Likely]
 def _can_be_examined(reading: Reading, evidence: Evidence) -> bool:
     """By a command of its own, or by running the Python code again. docker and pip have none."""
     is_python = evidence.loads or evidence.packages or evidence.error
-    return bool(reading.settle or (is_python and not evidence.facts.building))
+    return bool(reading.follow_up or (is_python and not evidence.facts.building))
 
 
-def _with_its_stack(found: Finding, clash: Sequence[Layer], told: Described) -> Finding:
+def _with_its_stack(found: Finding, clash: Sequence[Layer], told: DescribedMachine) -> Finding:
     """This machine may not be the one that failed, so it fills in no layer."""
     names = {
         "GPU": told.gpu,

@@ -12,7 +12,7 @@ from ...knowledge.cause import Cure, Reading
 from ...knowledge.downloads import DOWNLOADS
 from ...knowledge.goals import ForTorch, Libraries
 from ...knowledge.likely import Likely
-from ...knowledge.nvidia import Known
+from ...knowledge.nvidia import NvidiaLibrary
 from ...knowledge.runtimes import Runtime
 from ...loaders.request import ALTERED, STANDARD
 from ...model import Install
@@ -191,12 +191,12 @@ def _not_found(load: FailedLoad, name: str, evidence: Evidence) -> Reading:
             "Delete torch's folder torch_extensions, and run it again to see the compiler's error."
         )
         why = "the CUDA Toolkit or the C++ compiler is missing, or does not suit torch."
-        return Reading("missing", meaning, likely=(Likely(why, cure),), settle="build")
+        return Reading("missing", meaning, likely=(Likely(why, cure),), follow_up="build")
     meaning = f"{name}, or a library that it needs, could not be loaded."
     unexplained = Reading("unexplained", meaning, likely=_usual_causes(load, evidence))
     package = usual.package(load, evidence)
     if _may_be_there(load) or not _file(load):
-        return unexplained._replace(settle=package and f"import {package}")
+        return unexplained._replace(follow_up=package and f"import {package}")
     if nvidia.is_driver(name):
         meaning = f"{name} was not found. It comes with the NVIDIA driver."
         cure = "Install the NVIDIA driver; start a container with --gpus all."
@@ -251,7 +251,9 @@ def _of_nvidia(loads: Sequence[FailedLoad], evidence: Evidence) -> Reading:
     return Reading("missing", meaning, cure, files, about, command=goal, also=also)
 
 
-def _in_words(files: Sequence[str], known: Sequence[Known], is_open: bool) -> tuple[str, str]:
+def _in_words(
+    files: Sequence[str], known: Sequence[NvidiaLibrary], is_open: bool
+) -> tuple[str, str]:
     """The files as the subject of a sentence, and the products that have them."""
     eras = () if is_open else nvidia.built_for(files)
     cuda = nvidia.describe(eras if files[1:] or nvidia.version_of(eras) else ())
@@ -261,7 +263,7 @@ def _in_words(files: Sequence[str], known: Sequence[Known], is_open: bool) -> tu
     return f"{known[0].component.title if is_open else files[0]}, part of {products},", products
 
 
-def _listed_wheel(known: Known, evidence: Evidence) -> str:
+def _listed_wheel(known: NvidiaLibrary, evidence: Evidence) -> str:
     """The wheel in the text's list of packages that has a file of this very name, if any."""
     for name, version in evidence.facts.machine.versions.items():
         is_its_wheel = re.fullmatch(rf"{known.component.pypi}(-cu\d+)?", name)
@@ -270,7 +272,7 @@ def _listed_wheel(known: Known, evidence: Evidence) -> str:
     return ""
 
 
-def never_shipped(name: str, known: Known) -> Reading:
+def never_shipped(name: str, known: NvidiaLibrary) -> Reading:
     meaning = (
         f"{name} was not found. Only the profiler wants it, and no install gives it: "
         f"CUDA {known.release} has that library under a name with a date."

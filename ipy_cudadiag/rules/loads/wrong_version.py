@@ -96,7 +96,7 @@ def _subject(repair: Repair, nodes: Sequence[Node]) -> str:
     return f"{listed(files, 2)} {'belong' if files[1:] else 'belongs'} to"
 
 
-def _wanted(known: nvidia.Known, eras: tuple[str, ...]) -> str:
+def _wanted(known: nvidia.NvidiaLibrary, eras: tuple[str, ...]) -> str:
     if known.component.product != "CUDA":
         return f"{known.component.product} {known.major}"
     if known.release:

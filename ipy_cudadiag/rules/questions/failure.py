@@ -57,7 +57,7 @@ def diagnose(machine: Machine, evidence: Evidence) -> Diagnosis | None:
         evidence = evidence._replace(clues=tuple(speakers.heard(machine, evidence)))
     rest, idle = earlier_warnings.split(evidence)
     if idle.loads or idle.clues:
-        return _beside_the_point(machine, rest, idle)
+        return _with_unrelated_warnings(machine, rest, idle)
     return _diagnose(machine, evidence)
 
 
@@ -81,7 +81,9 @@ def _of_a_death(
     return with_evidence(merge(parts), *crash.described(death))
 
 
-def _beside_the_point(machine: Machine, evidence: Evidence, idle: Evidence) -> Diagnosis | None:
+def _with_unrelated_warnings(
+    machine: Machine, evidence: Evidence, idle: Evidence
+) -> Diagnosis | None:
     """The error that ended the program, and below it the warnings that cannot have caused it."""
     found, warned = _diagnose(machine, evidence), _diagnose(machine, idle)
     if not warned:

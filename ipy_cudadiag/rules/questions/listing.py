@@ -30,7 +30,7 @@ def _of_torch(facts: Facts) -> Reading | None:
         return _unfit("cpu-only-build", meaning, GpuBuild("torch"))
     if _is_pypis_for_windows(facts):
         meaning = f"{torch} is listed without a CUDA version."
-        return Reading("cpu-only-build", meaning, settle="env", likely=(likely.CPU_TORCH,))
+        return Reading("cpu-only-build", meaning, follow_up="env", likely=(likely.CPU_TORCH,))
     if cuda and facts.driver_cuda and not support.driver_runs(facts.driver_cuda, cuda):
         runs = facts.driver_cuda[0]
         meaning = f"{torch} is for CUDA {dotted(cuda)}, and the driver only for CUDA {runs}."
@@ -45,7 +45,7 @@ def _of_torch(facts: Facts) -> Reading | None:
 
 def _unfit(code: Code, meaning: str, goal: GpuBuild, *also: Cure) -> Reading:
     cure = "Install a build that suits the driver and the GPU."
-    return Reading(code, meaning, cure, settle="env", command=goal, also=also)
+    return Reading(code, meaning, cure, follow_up="env", command=goal, also=also)
 
 
 def _is_pypis_for_windows(facts: Facts) -> bool:

@@ -25,4 +25,4 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         cure = f"Install the CUDA {dotted(first)} Toolkit or a newer one, and set CUDA_HOME to it."
         also = (Cure(f"If that is not your GPU: {SET_THE_GPU}"),)
     meaning = f"the build asked for the kind of GPU called {name}, {fault}."
-    return Reading("toolkit-mismatch", meaning, cure, settle="build", also=also)
+    return Reading("toolkit-mismatch", meaning, cure, follow_up="build", also=also)

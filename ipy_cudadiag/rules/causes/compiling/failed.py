@@ -54,7 +54,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
         evidence=("The line that says why is elsewhere in the build's output.",),
         likely=causes,
         also=(Cure("Or install a wheel that is already built for your Python, torch and CUDA."),),
-        settle="build",
+        follow_up="build",
     )
 
 

@@ -30,7 +30,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
             "Framework", "torch", f"built for CUDA {wanted}" if wanted else "built for another CUDA"
         ),
     )
-    return Reading("toolkit-mismatch", meaning, cure, settle="build", also=(other,), clash=clash)
+    return Reading("toolkit-mismatch", meaning, cure, follow_up="build", also=(other,), clash=clash)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:

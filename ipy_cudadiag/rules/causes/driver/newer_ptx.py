@@ -23,4 +23,4 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         "Update the driver, or use a build and a toolkit whose CUDA is no newer than the one "
         "that nvidia-smi shows."
     )
-    return Reading("driver-too-old", meaning, cure, settle="env")
+    return Reading("driver-too-old", meaning, cure, follow_up="env")

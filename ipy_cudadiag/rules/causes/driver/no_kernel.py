@@ -44,7 +44,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         cure, first = cure_for(capability), support.first_cuda_for(capability)
         if first and first > (11, 0):
             meaning += f", which needs a build for CUDA {dotted(first)} or newer"
-    return Reading("gpu-unsupported", f"{meaning}.", cure, settle="env", command=command)
+    return Reading("gpu-unsupported", f"{meaning}.", cure, follow_up="env", command=command)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:

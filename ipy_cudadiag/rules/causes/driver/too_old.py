@@ -41,7 +41,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     built = f"built for CUDA {needs}" if needs else "built for a newer CUDA"
     driver = Layer("Driver", runs and f"for CUDA {runs}", "too old")
     clash = (driver, Layer("Framework", clue.blamed, built))
-    reading = Reading("driver-too-old", meaning, evidence=doubt, settle="env", clash=clash)
+    reading = Reading("driver-too-old", meaning, evidence=doubt, follow_up="env", clash=clash)
     if goal and numbers(runs) >= (11,):  # that needs no administrator
         return reading._replace(cure=older, command=goal, also=(Cure(f"Or {continuing(update)}"),))
     return reading._replace(cure=update, also=(Cure(f"Or {continuing(older)}", goal),))

@@ -41,12 +41,12 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     if torch.endswith("+cpu"):
         meaning = f"torch {torch} is a CPU-only build, so it cannot use a GPU."
         cure, goal = likely.CPU_TORCH.cure, likely.CPU_TORCH.command
-        return Reading("cpu-only-build", meaning, cure, settle="check torch", command=goal)
+        return Reading("cpu-only-build", meaning, cure, follow_up="check torch", command=goal)
     if not evidence.pasted:
         meaning += " The usual causes do not show on this machine."
         cure = "Restart the kernel, and see that no code sets CUDA_VISIBLE_DEVICES before it."
-        return Reading("unexplained", meaning, cure, settle="env")
-    return Reading("unexplained", meaning, likely=_causes(package, evidence), settle="env")
+        return Reading("unexplained", meaning, cure, follow_up="env")
+    return Reading("unexplained", meaning, likely=_causes(package, evidence), follow_up="env")
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:

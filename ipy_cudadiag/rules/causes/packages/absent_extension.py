@@ -32,13 +32,13 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
             f"{name}, a package with compiled CUDA code, was never built or installed for this "
             "Python."
         )
-        return Reading("missing", meaning, cure, settle=f"check {name}", command=goal)
+        return Reading("missing", meaning, cure, follow_up=f"check {name}", command=goal)
     broken = Likely("it is installed, and its own import fails.", f"Run import {name} to see why.")
     return Reading(
         "missing",
         f"the code needs {name}, and could not use it.",
         likely=(absent, broken, Likely("it is too old for this code.", "Upgrade it.")),
-        settle=f"import {name}",
+        follow_up=f"import {name}",
     )
 
 

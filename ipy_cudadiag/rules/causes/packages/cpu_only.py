@@ -34,14 +34,14 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     cure = framework.gpu_advice or _BUILD
     command = ForTorch(package) if extensions.of(package) else GpuBuild(package)
     flavours = [name for name in framework.flavours if name in evidence.facts.machine.versions]
-    settle = f"check {package}" if package else "env"
+    follow_up = f"check {package}" if package else "env"
     if flavours[1:]:
         meaning = f"{listed(flavours)} are installed together, and have overwritten each other."
-        return Reading("package-conflict", meaning, cure, settle=settle, command=command)
+        return Reading("package-conflict", meaning, cure, follow_up=follow_up, command=command)
     if evidence.system == "macos":
         cure = 'A Mac has no CUDA. Make the code use "mps" or "cpu" in place of "cuda".'
-        return Reading("cpu-only-build", meaning, cure, settle="env")
-    return Reading("cpu-only-build", meaning, cure, settle=settle, command=command)
+        return Reading("cpu-only-build", meaning, cure, follow_up="env")
+    return Reading("cpu-only-build", meaning, cure, follow_up=follow_up, command=command)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:

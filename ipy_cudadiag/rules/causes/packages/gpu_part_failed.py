@@ -24,7 +24,7 @@ _WEAKEN_A_PACKAGE: tuple[Code, ...] = (
 def read(clue: Clue, evidence: Evidence) -> Reading:
     if not clue.package:
         meaning = "a CUDA library failed to load, and the text does not say which."
-        return Reading("unexplained", meaning, settle="env", likely=(likely.NO_CUDA_LIBRARIES,))
+        return Reading("unexplained", meaning, follow_up="env", likely=(likely.NO_CUDA_LIBRARIES,))
     meaning = f"{clue.package} could not load its GPU support."
     code: Code = "unexplained"
     if clue.cause is FELL_BACK:
@@ -36,7 +36,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     if framework.uses_torch:
         usual = (likely.OTHER_TORCH, likely.CPU_TORCH)
     causes = (*first, *(framework.likely or usual))
-    return Reading(code, meaning, settle=f"check {clue.package}", likely=causes)
+    return Reading(code, meaning, follow_up=f"check {clue.package}", likely=causes)
 
 
 def confirm(clue: Clue, checks: Checks) -> Diagnosis | None:

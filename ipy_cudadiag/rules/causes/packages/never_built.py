@@ -28,13 +28,13 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     if advice and not blame.is_a_checkout(package, evidence):
         meaning = f"{what} is not in the flavour of {package} that is installed."
         return Reading(
-            "missing", meaning, advice, settle=f"check {package}", command=ForTorch(package)
+            "missing", meaning, advice, follow_up=f"check {package}", command=ForTorch(package)
         )
     return Reading(
         "missing",
         f"{what} is not there.",
         likely=_why_absent(package, evidence),
-        settle=f"check {package}" if package else "",
+        follow_up=f"check {package}" if package else "",
     )
 
 

@@ -22,7 +22,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
         "missing",
         f"the compiled part of {package or 'the package'} did not load.",
         likely=causes[::-1] if lacks_an_operator else causes,
-        settle=f"check {package}" if package else "env",
+        follow_up=f"check {package}" if package else "env",
     )
 
 

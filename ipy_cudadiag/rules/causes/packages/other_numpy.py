@@ -29,7 +29,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     upgrade = (
         f"Upgrade the package that provides {package}." if package else "Upgrade that package."
     )
-    settle = f"check {package}" if package else ""
+    follow_up = f"check {package}" if package else ""
     told = {
         key
         for other in evidence.clues
@@ -42,7 +42,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
             "package-mismatch",
             meaning,
             f"Upgrade NumPy, or build {package or 'that package'} again from source.",
-            settle=settle,
+            follow_up=follow_up,
         )
     if not told and all(
         "failed to import" in c.line for c in evidence.clues if c.cause is clue.cause
@@ -57,14 +57,14 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
             "package-mismatch",
             f"{who} does not fit the installed NumPy.",
             likely=(for_numpy_1, newer),
-            settle=settle,
+            follow_up=follow_up,
         )
     return Reading(
         "package-mismatch",
         f"{who} was built for NumPy 1, and NumPy {have} is installed.",
         f"{upgrade} If it has no newer release, go back to NumPy 1",
         command=Install(("numpy<2",)),
-        settle=settle,
+        follow_up=follow_up,
     )
 
 

@@ -22,11 +22,11 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     if "(unknown location)" in clue.line:
         meaning = f"the installed {needed} has lost some of its files."
         return Reading(
-            "package-conflict", meaning, likely.MIXED_INSTALL.cure, settle=f"check {needed}"
+            "package-conflict", meaning, likely.MIXED_INSTALL.cure, follow_up=f"check {needed}"
         )
     who = asker or "the code"
     meaning = f"{who} was made for another release of {needed}: the installed one has no {name}."
-    return _with_cures(Reading("package-mismatch", meaning, settle="env"), asker, needed)
+    return _with_cures(Reading("package-mismatch", meaning, follow_up="env"), asker, needed)
 
 
 def _with_cures(reading: Reading, asker: str, needed: str) -> Reading:

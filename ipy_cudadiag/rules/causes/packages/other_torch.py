@@ -38,7 +38,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     if "+cu" in built and have.endswith("+cpu"):
         meaning = f"{who} was built for torch {built}, and you have {have}, a CPU-only build."
         cure, goal = likely.CPU_TORCH.cure, ForTorch(who, built)
-        return Reading("cpu-only-build", meaning, cure, command=goal, settle="check torch")
+        return Reading("cpu-only-build", meaning, cure, command=goal, follow_up="check torch")
     return reading("the package" if who == "torch" else who, built, "" if have == built else have)
 
 
@@ -70,10 +70,12 @@ def reading(who: str, built: str, have: str) -> Reading:
     if built:
         meaning = f"{who} was built for torch {built}, and you have {have or 'another'}."
         cure = f"Install the build of {who} for your torch, or go back to torch {built}."
-    settle = f"check {who}" if re.fullmatch(r"[\w-]+", who) else "env"
+    follow_up = f"check {who}" if re.fullmatch(r"[\w-]+", who) else "env"
     clash = layers(f"torch {have}".strip(), who, built)
     goal = ForTorch(module, built)
-    return Reading("package-mismatch", meaning, cure, settle=settle, command=goal, clash=clash)
+    return Reading(
+        "package-mismatch", meaning, cure, follow_up=follow_up, command=goal, clash=clash
+    )
 
 
 def _finding(

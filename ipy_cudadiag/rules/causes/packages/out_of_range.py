@@ -15,4 +15,4 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     cure = f"Install a release of {name} that it accepts, for your torch."
     # Before version 2, the flavour with compiled parts had another name.
     goal = ForTorch(name, versions=versions) if versions.startswith(">=2") else ""
-    return Reading("package-mismatch", meaning, cure, settle="env", command=goal)
+    return Reading("package-mismatch", meaning, cure, follow_up="env", command=goal)

@@ -39,7 +39,7 @@ def read(clue: Clue, evidence: Evidence) -> Reading | None:
     cure = f"Keep only one flavour of it, such as {keep}."
     command = Install((keep,), remove=framework.flavours)
     return Reading(
-        "package-conflict", meaning, cure, command=command, settle=f"check {clue.package}"
+        "package-conflict", meaning, cure, command=command, follow_up=f"check {clue.package}"
     )
 
 

@@ -16,5 +16,5 @@ def read(clue: Clue, evidence: Evidence) -> Reading:
     return reading._replace(
         likely=reading.likely or (likely.OTHER_CUDA, likely.NO_RUNTIME),
         evidence=("Python 3.7 and older do not name the file.",),
-        settle="",
+        follow_up="",
     )
