@@ -135,7 +135,8 @@ def run_checks():
 def run_suite(suite, big, arguments, live):
     name = suite.python
     selection = suite.everything if big or not suite.everyday else suite.everyday
-    files = [f"tests/test_{file}.py" for file in suite.files.split() if not arguments]
+    chosen = (PROJECT.glob(f"tests/*/test_{file}.py") for file in suite.files.split())
+    files = [next(found).relative_to(PROJECT).as_posix() for found in chosen if not arguments]
     options = ["-q", "-rfEs", "-m", selection, *files, *arguments]
     command = [*pythons.command(name), "-m", "pytest", *options]
     started, lines = time.monotonic(), []
@@ -198,7 +199,7 @@ def main():
     if options.refresh:
         os.environ["IPY_CUDADIAG_REFRESH"] = "1"
         options.on = options.on or ["host", "windows-3.8"]
-        options.arguments = ["tests/test_cases.py", *options.arguments]
+        options.arguments = ["tests/rules/test_cases.py", *options.arguments]
     if options.no_skips:
         os.environ["IPY_CUDADIAG_NO_SKIPS"] = "1"
     usual = [suite.python for suite in SUITES if suite.everyday or options.all]
