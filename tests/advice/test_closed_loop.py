@@ -64,12 +64,12 @@ def test_nothing_is_installed_without_the_word(world):
         assert "No install" in kernel.run("%cudadiag install --yes").printed
 
 
-def test_a_package_for_numpy_1_is_upgraded_and_can_be_brought_back(world):
+def test_a_package_for_numpy_1_keeps_its_version_and_numpy_can_be_brought_back(world):
     environment = Environment.venv(world, "h5py==3.10.0", "numpy>=2")
     before = environment.versions()
     done = environment.cli("install", "--yes", "h5py")
     assert done.returncode == 0 and environment.works("import h5py"), done.stdout
-    assert {**environment.versions(), "h5py": "3.10.0"} == before
+    assert environment.versions() == {**before, "numpy": "1.26.4"}
     environment.run("bash", "-ec", re.search(r"within a week:\n(.*)", done.stdout)[1])
     assert environment.versions() == before
 

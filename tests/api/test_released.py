@@ -12,10 +12,10 @@ import pytest
 
 import ipy_cudadiag as cd
 
+from ..frontends.test_other_pythons import Bare
 from ..support import native
 from ..support.native import WINDOWS
 from ..support.world import failed_load
-from ..frontends.test_other_pythons import Bare
 
 SIGNATURES = {
     "diagnose": "(target)",

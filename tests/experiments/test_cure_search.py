@@ -248,7 +248,7 @@ def test_whatever_a_trial_writes_the_real_environment_stays(world, index, seed):
 
 
 @on_linux
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
 def test_a_search_that_is_ended_leaves_nothing(world, index, how):
     started = world.root / "started"
     publish(index, "arrays", "2.0", f"import time\nopen({str(started)!r}, 'w')\ntime.sleep(3)")
@@ -260,7 +260,7 @@ def test_a_search_that_is_ended_leaves_nothing(world, index, how):
         while not started.exists() and time.monotonic() < deadline:
             time.sleep(0.05)
         assert leftovers(toys)
-        search.send_signal(how)
+        search.send_signal(getattr(signal, how))
     while leftovers(toys) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not leftovers(toys) and snapshot(toys.prefix) == before

@@ -120,7 +120,9 @@ class Environment:
         return next(fix["code"] for fix in report["findings"][0]["fixes"] if fix["code"])
 
     def follow(self, target):
-        self.run("bash", "-ec", self.advice(target))
+        """Our own command only shows its plan, until it is agreed to."""
+        command = self.advice(target)
+        self.run("bash", "-ec", command + " --yes" * ("ipy_cudadiag install" in command))
 
     def works(self, code):
         return self.attempt(self.python, "-c", code).returncode == 0
