@@ -98,6 +98,10 @@ class Disk:
     def restart_clock(self) -> None:
         self._deadline = time.monotonic() + limits.SEARCH_SECONDS
 
+    def stop_clock(self) -> None:
+        """For work that also waits for downloads or trials."""
+        self._deadline = float("inf")
+
     def key(self, name: str) -> str:
         return name.lower() if self.ignore_case else name
 

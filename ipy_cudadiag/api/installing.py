@@ -13,7 +13,7 @@ from ..experiments.cure.search import Agrees, Search, TooBig
 from ..experiments.trial import OwnModule
 from ..fixes.install import resolving, transaction
 from ..fixes.install.environment import Environment
-from ..fixes.install.running import Hindered, Show
+from ..fixes.install.running import Hindered, Show, failure
 from ..machine import Machine
 from ..model import Change, Diagnosis, FixError, Install, InstallFix, Preview
 from ..words import continuing, shortened
@@ -92,6 +92,8 @@ def preview(diagnosis: Diagnosis, statement: str, say: Show, agrees: Agrees) -> 
             return _searched(diagnosis, fix, statement, say, agrees)
         except (NoCopy, Hindered, TooBig) as error:
             untried = continuing(str(error))
+        except OSError as error:
+            untried = continuing(str(failure("The trial", str(error))))
         except OwnModule as file:
             untried = f"that would run your own file {file}"
     if fix:

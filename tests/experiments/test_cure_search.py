@@ -280,6 +280,26 @@ def test_a_candidate_that_loses_the_gpu_is_no_cure(world, index):
 
 
 @on_linux
+@pytest.mark.parametrize("manager", ["pip", "uv"])
+def test_a_download_may_take_longer_than_a_diagnosis_may(world, index, manager):
+    arrays_dropped_a_name(index)
+    toys = broken(world, index, manager)
+    slow = """
+import sys, time
+from ipy_cudadiag import runner
+from ipy_cudadiag.frontends import cli
+
+clock, run, waited = time.monotonic, runner.run, []
+time.monotonic = lambda: clock() + 200 * len(waited)
+runner.run = lambda command, *more, **options: (
+    run(command, *more, **options), "-c" in command or waited.append(1)
+)[0]
+sys.exit(cli.main(["install", "--yes", "import plots"]))
+"""
+    assert "Installed arrays 2.0" in toys.run(toys.python, "-c", slow)
+
+
+@on_linux
 def test_a_big_download_is_asked_for(world, index):
     arrays_dropped_a_name(index)
     publish(index, "arrays", "2.0", "old = 1", **{"big.bin": "0" * 3_000_000})

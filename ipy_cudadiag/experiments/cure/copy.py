@@ -112,7 +112,9 @@ class Copy:
         if isinstance(process, LinuxProcess):
             process = replace(process, startup_path=self._moved(process.startup_path))
         fresh = replace(process, loaded=(), modules=frozenset(), sys_path=(*dict.fromkeys(path),))
-        return Machine(fresh)
+        machine = Machine(fresh)
+        machine.disk.stop_clock()
+        return machine
 
     def _holds(self, path: str) -> bool:
         inside = os.path.normcase(os.path.join(self._folder, ""))

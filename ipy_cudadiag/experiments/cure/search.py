@@ -52,6 +52,7 @@ class Search:
 
     def __init__(self, machine: Machine, statement: str, say: Say, agrees: Agrees) -> None:
         self._machine, self._statement, self._say, self._agrees = machine, statement, say, agrees
+        machine.disk.stop_clock()
         self._installer = managers.wheel_installer(machine, Install())
         self._owner = managers.owner(machine, Install())
         self._run = Runner(self._installer.name, lambda line: None, scratch().pipe)
@@ -164,10 +165,8 @@ class Search:
 
     def _hear(self, line: str) -> None:
         """pip may download whole wheels to resolve, and says how big each is before it does."""
-        if found := re.search(r"Downloading (\S+\.whl) \(([\d.]+) ([kMG])B\)", line):
-            self._count(
-                "-".join(found[1].split("/")[-1].split("-")[:2]), float(found[2]) * _UNITS[found[3]]
-            )
+        if found := re.search(r"Downloading (?:\S*/)?([^-\s]+-[^-\s]+)\S+\.whl \(([\d.]+) ([kMG])B\)", line):
+            self._count(found[1], float(found[2]) * _UNITS[found[3]])
 
     def _count(self, wheel: str, size: float) -> None:
         self._fetched[re.sub(r"[-_.]+", "-", wheel).lower()] = size

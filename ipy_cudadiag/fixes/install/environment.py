@@ -31,6 +31,7 @@ class Environment:
         if site.ENABLE_USER_SITE and users not in process.sys_path and os.path.isdir(users):
             process = replace(process, sys_path=(users, *process.sys_path))
         self.machine = Machine(process)
+        self.machine.disk.stop_clock()
         self.manager = managers.named(self.machine, manager)
         self._real_folder = lru_cache(maxsize=None)(os.path.realpath)
         roots = {"site": sysconfig.get_path("purelib"), "env": sys.prefix}
