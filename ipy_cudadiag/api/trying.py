@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from contextlib import suppress
-from typing import Iterable
+from typing import Iterable, Iterator
 
 from ..evidence import Evidence
 from ..experiments import gpu, search, trial
@@ -86,11 +86,13 @@ def statement_for(target: str) -> str:
     return "".join(f"import {name}" for name in _installed(likeliest[:1]))
 
 
-def statement_behind(answer: Answer) -> str:
+def statement_behind(answer: Answer, cell: str) -> str:
     """What a trial can run to see whether the fault that `answer` is about has gone; or ""."""
     evidence = answer.evidence or Evidence()
     if evidence.pasted:
         return ""
+    if evidence.loads[1:] and not evidence.importing:  # a package has tried several names
+        return "; ".join(_imports_in(cell, _installed(evidence.packages)))
     failing = (
         use.package.split()[0]
         for use in answer.diagnosis.packages
@@ -100,6 +102,13 @@ def statement_behind(answer: Answer) -> str:
     return what_failed(evidence) or next(
         filter(None, map(statement_for, filter(None, targets))), ""
     )
+
+
+def _imports_in(cell: str, packages: list[str]) -> Iterator[str]:
+    for line in map(str.strip, re.split("[;\n]", cell)):
+        found = re.fullmatch(r"(?:from|import) +(\w+)[\w.]*(?: +import +\w+)?(?: +as +\w+)?", line)
+        if found and found[1] in packages:
+            yield line
 
 
 def imported_before(evidence: Evidence, code: str) -> list[str]:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from contextlib import suppress
+from itertools import chain
 from typing import Callable, Iterator, Sequence
 
 from ... import limits
 from ...knowledge import frameworks
 from ...machine import Machine
 from ...machine.builds import Build
-from ...model import Change
+from ...model import Change, StepFix
 from ...rules.causes import driver
+from ...rules.questions import check
 from ...words import listed
 from .. import trial
 from ..trial import OwnModule, Start, Trial
@@ -44,11 +47,12 @@ class Goal:
 
     def attempt(self, machine: Machine, run: Run, changes: Sequence[Change] = ()) -> Trial:
         """The output of one that works is a remark for the user, or empty."""
-        result, first = run(self._statement), ""
-        known = result.diagnosis(machine) if changes and not result.works else None
-        if known and (fix := known.recommended):  # the new files may lie where no load looks
+        real, own = (ascii(each.process.prefix + os.sep)[1:-1] for each in (self._real, machine))
+        statement = self._statement.replace(real, own)  # it may load a file by its path
+        result, first = run(statement), ""
+        if changes and not result.works and (fix := self._live_fix(machine, result)):
             first = f"{fix.code}\n"
-            result = run(first + self._statement)
+            result = run(first + statement)
         if not result.works:
             return result
         if lost := next(self._losses(machine, {change.name for change in changes}), ""):
@@ -61,6 +65,13 @@ class Goal:
             ended = "works too." if job.works else f"{job.outcome}, for no reason that is known."
             remark += f" The test job of {build.name} on the GPU {ended}"
         return self._of_the_others(run, changes, remark)
+
+    def _live_fix(self, copy: Machine, failed: Trial) -> StepFix | None:
+        """The new files may lie where no load looks. An error names only the first of them."""
+        packages = filter(copy.packages.locate, self.modules)
+        predicted = (check.diagnose(copy, name.partition(".")[0]) for name in packages)
+        each = chain(predicted, filter(None, [failed.diagnosis(copy)]))
+        return next(filter(None, (found.recommended for found in each)), None)
 
     def _of_the_others(self, run: Run, changes: Sequence[Change], remark: str) -> Trial:
         """A package may need more of another than its METADATA says."""

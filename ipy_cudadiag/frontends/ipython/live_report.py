@@ -104,7 +104,7 @@ class LiveReport:
         """That an install has to make work; or ""."""
         from ...api import trying
 
-        return trying.statement_behind(self.first)
+        return trying.statement_behind(self.first, self.source)
 
     def plan_install(self, say: Callable[[str], None], agreed: Collection[str] = ()) -> None:
         """`agreed` answers what an earlier search has asked."""
