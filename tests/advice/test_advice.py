@@ -96,7 +96,8 @@ def test_torch_240_on_windows_stays_a_cuda_build(world):
         environment.use(index)
         environment.pip("install", "--ignore-installed", *broken)
         assert not environment.works("import torch")
-        (finding, *_) = json.loads(environment.cli("check", "torch", "--json").stdout)["findings"]
+        findings = json.loads(environment.cli("check", "torch", "--json").stdout)["findings"]
+        (finding,) = (each for each in findings if each["code"] == "missing")
         script = native.write(world.root / "advice.bat", finding["fixes"][0]["code"])
         environment.run("cmd", "/c", script)
     finally:
