@@ -20,6 +20,9 @@ from ..words import continuing, shortened
 from . import answers, changes, going_back, machines
 
 _NOTHING = "There is nothing to install."
+_ANOTHER_TARGET = (
+    "If the import of an installed package fails, give that very import as the target."
+)
 
 
 class NoInstall(FixError):
@@ -95,15 +98,15 @@ def preview(diagnosis: Diagnosis, statement: str, say: Show, agrees: Agrees) -> 
         except OSError as error:
             untried = continuing(str(failure("The trial", str(error))))
         except OwnModule as file:
-            untried = f"that would run your own file {file}"
+            untried = f"that would run your own file {file}. {_ANOTHER_TARGET}"
     if fix:
         found = resolving.preview(fix, lambda line: None)
         return found._replace(trial=f"Not tried on a copy: {untried.rstrip('.')}.")
     if statement and not _needs_no_install(diagnosis):
         raise NoInstall(f"No cure could be tried: {untried.rstrip('.')}.")
-    raise NoInstall(
-        _NOTHING if diagnosis.ok else "No install that can be run from here would cure this."
-    )
+    if diagnosis.ok:
+        raise NoInstall(f"{_NOTHING} {_ANOTHER_TARGET}")
+    raise NoInstall("No install that can be run from here would cure this.")
 
 
 def _needs_no_install(diagnosis: Diagnosis) -> bool:
@@ -122,7 +125,7 @@ def _searched(
     fixes = (*filter(None, [fix]), *_installs_of(diagnosis), *_installs_of(known))
     installs = [each.install for each in fixes if each.install.requirements]
     if search.first.works and not installs:
-        raise NoInstall(f"{quoted} works in a fresh process. {_NOTHING}")
+        raise NoInstall(f"{quoted} works in a fresh process. {_NOTHING} {_ANOTHER_TARGET}")
     if search.first.works and not search.goal.has_a_job:
         raise NoCopy(f"{quoted} works as it is, so a trial would show nothing")
     if not (found := search.run(installs)):

@@ -300,6 +300,17 @@ sys.exit(cli.main(["install", "--yes", "import plots"]))
 
 
 @on_linux
+def test_where_nothing_can_be_tried_it_says_why(world, index):
+    arrays_dropped_a_name(index)
+    toys = broken(world, index)
+    native.write(world.root / "mine.py", "import plots")
+    for target in ("mine", "import mine"):
+        assert "give that very import as the target" in install(toys, target)
+    toys.variables.update(UV_OFFLINE="1", UV_NO_CACHE="1")
+    assert "No cure could be tried: the package index could not be" in install(toys, "plots")
+
+
+@on_linux
 def test_a_big_download_is_asked_for(world, index):
     arrays_dropped_a_name(index)
     publish(index, "arrays", "2.0", "old = 1", **{"big.bin": "0" * 3_000_000})

@@ -109,8 +109,9 @@ class _Candidates:
         return [text for text in older if ">" not in text]
 
     def _newer(self, name: str) -> str:
-        have = self._versions[name]
-        return f"{name}>{Version(have).public}" if release(have) else ""
+        have, known = self._versions[name], self._index.releases(name)
+        is_newest = not release(have) or (known and known[-1].version <= Version(have))
+        return "" if is_newest else f"{name}>{Version(have).public}"
 
     def _older_series(self, name: str) -> list[str]:
         """Without dates: the last release of the previous series, then of each major version."""

@@ -165,7 +165,9 @@ class Search:
 
     def _hear(self, line: str) -> None:
         """pip may download whole wheels to resolve, and says how big each is before it does."""
-        if found := re.search(r"Downloading (?:\S*/)?([^-\s]+-[^-\s]+)\S+\.whl \(([\d.]+) ([kMG])B\)", line):
+        if found := re.search(
+            r"Downloading (?:\S*/)?([^-\s]+-[^-\s]+)\S+\.whl \(([\d.]+) ([kMG])B\)", line
+        ):
             self._count(found[1], float(found[2]) * _UNITS[found[3]])
 
     def _count(self, wheel: str, size: float) -> None:

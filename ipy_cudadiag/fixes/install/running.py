@@ -27,7 +27,8 @@ _OBSTACLES = {
     "command in a terminal.",
     r"Permission denied|Read-only file system|NotWritableError": "You may not change this "
     "environment. Make one of your own, with venv or conda, or ask its administrator.",
-    r"NewConnectionError|ProxyError|ConnectTimeout|name resolution|Could not resolve"
+    r"network was disabled"
+    r"|NewConnectionError|ProxyError|ConnectTimeout|name resolution|Could not resolve"
     r"|Connection refused|error sending request|CondaHTTPError|Failed to (fetch|connect)"
     r"|Download error|attempts to connect|CERTIFICATE_VERIFY|Network is unreachable": "The package "
     "index could not be reached. Check the network and any proxy. On a cluster, install from the "

@@ -71,7 +71,7 @@ def _install(
     say(view.as_text(preview) + (view.also_keeps(preview.fix) or "\n"))
     if not preview.changes or not (_may_change(preview, also) and (agreed or _asked("Go ahead?"))):
         go_ahead = f" To go ahead, add {' '.join(view.agreement(preview))}" * bool(preview.changes)
-        say(f"Nothing was changed.{go_ahead}\n")
+        say(f"Nothing was changed.{go_ahead}\n\nAs things are now:")
         return as_it_stands()
     outcome = installing.carry_out(preview, preview.beyond, lambda line: say(plain(line)))
     say(f"\n{view.done(outcome.changes)}\n{view.way_back(outcome.way_back)}\n")
