@@ -361,15 +361,15 @@ def test_no_network_gets_clear_words(world, index):
     assert done.returncode == 1 and "index could not be reached" in done.stderr
 
 
-def test_an_install_can_be_interrupted(world, index):
+def test_the_search_can_be_interrupted(world, index):
     index.add_nvidia("cuda-runtime-cu11", "11.8", "libcudart.so.11.0")
     environment = Environment.venv(world, index=index)
     with environment.kernel() as kernel:
         kernel.run(CUDART_11)
-        kernel.click("Install…")
+        before = environment.versions()
         index.delay.clear()
-        record = kernel.click("Install now", interrupt_after=3).shown
-        assert "The install was interrupted. Nothing was changed." in record
+        assert "Interrupted." in kernel.click("Install…", interrupt_after=3).shown
+        assert environment.versions() == before
         index.delay.set()
         assert "The re-run succeeded" in click_through(kernel)[1]
 

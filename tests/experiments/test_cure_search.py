@@ -141,6 +141,15 @@ def test_the_imported_package_changes_last_and_others_requirements_hold(world, i
 
 
 @on_linux
+def test_a_package_on_pythonpath_keeps_its_requirement_too(world, index):
+    arrays_dropped_a_name(index)
+    toys = broken(world, index)
+    metadata = "Name: mine\nVersion: 1\nRequires-Dist: arrays>=3\n"
+    native.write(toys.on_the_path / "mine-1.dist-info" / "METADATA", metadata)
+    assert "works with plots 2.0" in install(toys, "plots")
+
+
+@on_linux
 def test_a_change_outside_the_failing_packages_requirements_takes_a_second_word(world, index):
     arrays_dropped_a_name(index)
     publish(index, "models", "1.0", "", ["arrays"])

@@ -317,7 +317,7 @@ def test_a_cpu_build_beside_a_gpu_gets_the_warning_and_so_does_an_unlisted_packa
 
 @pytest.mark.slow
 def test_everyday_errors_do_not_import_the_rules(world):
-    world.package("app", "import not_installed_at_all")
+    native.write(world.root / "app.py", "import not_installed_at_all")
     script = """
     from IPython.core.interactiveshell import InteractiveShell
     shell = InteractiveShell.instance()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 import time
@@ -13,6 +14,7 @@ from ... import limits
 from ...knowledge import frameworks
 from ...machine import Machine
 from ...machine.builds import Build
+from ...machine.packages import NATIVE
 from ...model import Change, StepFix
 from ...rules.causes import driver
 from ...rules.questions import check
@@ -50,7 +52,7 @@ class Goal:
         real, own = (ascii(each.process.prefix + os.sep)[1:-1] for each in (self._real, machine))
         statement = self._statement.replace(real, own)  # it may load a file by its path
         result, first = run(statement), ""
-        if changes and not result.works and (fix := self._live_fix(machine, result)):
+        if changes and not result.works and (fix := self._live_fix(machine, statement, result)):
             first = f"{fix.code}\n"
             result = run(first + statement)
         if not result.works:
@@ -66,10 +68,12 @@ class Goal:
             remark += f" The test job of {build.name} on the GPU {ended}"
         return self._of_the_others(run, changes, remark)
 
-    def _live_fix(self, copy: Machine, failed: Trial) -> StepFix | None:
+    def _live_fix(self, copy: Machine, statement: str, failed: Trial) -> StepFix | None:
         """The new files may lie where no load looks. An error names only the first of them."""
-        packages = filter(copy.packages.locate, self.modules)
-        predicted = (check.diagnose(copy, name.partition(".")[0]) for name in packages)
+        texts = (getattr(node, "value", None) for node in ast.walk(ast.parse(statement)))
+        targets = [text for text in texts if isinstance(text, str) and NATIVE.search(text)]
+        targets += [name.partition(".")[0] for name in self.modules if name != "ctypes"]
+        predicted = (check.diagnose(copy, target) for target in targets)
         each = chain(predicted, filter(None, [failed.diagnosis(copy)]))
         return next(filter(None, (found.recommended for found in each)), None)
 

@@ -147,9 +147,10 @@ class Search:
         """A package whose requirement it would break joins it, so that the resolver holds that."""
         preview = self._preview(install)
         for _ in range(3):
-            if not preview.breaks:
+            own = [name for name in preview.breaks if name in preview.before]  # not on PYTHONPATH
+            if not own:
                 break
-            held = (n + f"=={preview.before[n]}" * (n in self._imported) for n in preview.breaks)
+            held = (name + f"=={preview.before[name]}" * (name in self._imported) for name in own)
             install = _joined(install, Install(tuple(held)))
             try:
                 preview = self._preview(install)
