@@ -26,7 +26,7 @@ from ...model import FixError, Preview
 from .. import trial
 from ..trial import Start, Trial
 
-_CODE = re.compile(r"\.(py[cid]?|pxd|h|hpp|cuh|dll|exe|lib|a|so[.\d]*)$", re.IGNORECASE)
+_CODE = re.compile(r"\.(py[cid]?|pxd|h|hpp|cuh|dll|lib|a|so[.\d]*)$", re.IGNORECASE)
 _OF_A_VENV = ("bin", "scripts", "lib", "lib64", "library", "share", "etc", "pyvenv.cfg")
 _NOT_OF_CONDAS = ("envs", "pkgs", "conda-bld", "include")
 _PROBE = "import json, sys; print('\\n' + json.dumps([sys.prefix, *sys.path]))"

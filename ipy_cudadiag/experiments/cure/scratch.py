@@ -26,8 +26,10 @@ for _ in range(20):
 class Scratch:
     def __init__(self, folder: str) -> None:
         self.folder = folder
+        # Windows cannot delete a link to a program that runs, and a copy may hold the venv's own.
+        python = getattr(sys, "_base_executable", sys.executable)
         self._janitor = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _JANITOR, folder],
+            [python, "-I", "-S", "-c", _JANITOR, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
