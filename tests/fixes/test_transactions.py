@@ -158,12 +158,12 @@ def test_pip_is_killed_while_it_writes(world, index):
     killer = (
         "import os, sys\n"
         "def hook(event, details):\n"
-        "    if event == 'open' and str(details[0]).endswith('/2500.h') and os.environ.get('KILL'):\n"
+        "    if event == 'open' and str(details[0]).endswith('/2500.h') and os.environ.get('KILL') == sys.prefix:\n"
         "        os.kill(os.getppid(), 9), os.kill(os.getpid(), 9)\n"
         "sys.addaudithook(hook)\n"
     )
     native.write(site / "sitecustomize.py", killer)
-    environment.variables["KILL"] = "1"
+    environment.variables["KILL"] = str(environment.prefix)  # and not in the copy
     assert environment.cli("install", "--yes", CUDART).returncode == -signal.SIGKILL
     del environment.variables["KILL"]
     assert (site / "nvidia" / "cuda_runtime" / "2499.h").exists()
