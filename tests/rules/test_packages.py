@@ -273,7 +273,8 @@ def test_of_two_rival_wheels_the_one_for_the_framework_is_kept(world, cuda):
     for major in (11, 12):
         world.record(f"nvidia-cudnn-cu{major}", "8.9.4", "nvidia")
     (conflict,) = [f for f in cd.env().findings if f.code == "package-conflict"]
-    assert conflict.fixes[0].code.endswith(f"--no-deps nvidia-cudnn-cu{cuda[:2]}==8.9.4")
+    steps = conflict.fixes[0].code.rstrip('"')  # on Windows, they are one argument of cmd
+    assert steps.endswith(f"--no-deps nvidia-cudnn-cu{cuda[:2]}==8.9.4")
 
 
 def test_a_required_package_may_load_the_libraries_for_it(world):

@@ -65,6 +65,7 @@ def test_bare_cudnn(world):
         wheels.CACHE / "cudnn7" / "cudnn64_7.dll",
     )
     world.put_on("PATH", wheels.CACHE / "cudnn7")
+    world.with_driver()
     script = """
     report = cd.diagnose(failure("ctypes.cdll.LoadLibrary('cudnn64_7.dll')"))
     report.apply()
@@ -83,11 +84,12 @@ def test_mxnet(world, no_driver):
     report = cd.diagnose(failure("ctypes.CDLL(path)"))
     answer(errors(report), report.findings[0].summary, any(x.live for f in report.findings for x in f.fixes))
     """
-    found, summary, live = world.python(
-        script, path=wheels.folder("mxnet") / "mxnet" / "libmxnet.dll"
-    )
+    path = wheels.folder("mxnet") / "mxnet" / "libmxnet.dll"
+    assert world.python(script, path=path)[0] == [["driver-missing", ["nvcuda.dll"]]]
+    world.with_driver()  # on PATH, where the machine's survey finds it and this load does not
+    found, summary, live = world.python(script, path=path)
     needed = [f"{stem}64_92.dll" for stem in ("cublas", "cufft", "curand", "cusolver", "nvrtc")]
-    assert found == [["wrong-version", needed], ["driver-missing", ["nvcuda.dll"]]] and not live
+    assert found[0] == ["wrong-version", needed] and not live
     assert summary == "libmxnet.dll was built for CUDA 9.2, but this machine has CUDA 11.8."
 
 
