@@ -209,6 +209,12 @@ def test_an_absent_package_gets_its_build(package, facts, wanted):
     assert requirement(install.requirements[0]).name == wanted and not install.remove
 
 
+def test_a_torch_from_before_triton_windows_is_upgraded():
+    first = plans(ForTorch("triton"), torch="2.4.1", tag="cu121", system="windows")[0]
+    assert first.install.requirements[0].startswith("torch==2.5.0+cu12")
+    assert "which triton-windows supports" in first.words
+
+
 def test_an_unknown_fact_rules_no_build_out():
     assert planner.plans(GpuBuild("jax"), Facts())[0].install
     assert "known for Windows." in planner.plans(GpuBuild("jax"), Facts("windows"))[0].words

@@ -60,6 +60,8 @@ def _pinned(extension: Extension, facts: Facts) -> Iterator[Plan]:
         yield Plan(words, _release(name, pinned[facts.torch], facts))
         if not facts.system and (own := extensions.pinned(on_windows).get(facts.torch)):
             yield Plan("Install", _release(on_windows, own, facts), "this is Windows")
+    elif name == on_windows and (newer := _a_newer_torch(name, pinned, facts)):
+        yield newer
     elif extension.last or (name != on_windows and facts.torch in releases.TORCH):
         yield _with_the_nearest_torch(extension, pinned, facts)
     else:
@@ -79,6 +81,16 @@ def _release(name: str, specifier: str, facts: Facts) -> Install:
     ]
     source = f"{facts.torch_index}/{facts.tag}" if is_there else ""
     return Install((name + specifier, *others), verb="reinstall", source=source, then="restart")
+
+
+def _a_newer_torch(name: str, pinned: dict[str, str], facts: Facts) -> Plan | None:
+    """In two steps: one command has one index, and torch's does not hold `name`."""
+    for version in (v for v in pinned if release(v) > release(facts.torch)):
+        if (tag := torch.tag_for(facts, version)) is not None:
+            plan = torch.plan(facts, version, tag, {})
+            reason = f"No release of {name} is known for torch {facts.torch}."
+            return plan._replace(words=f"{plan.words}, which {name} supports", reason=reason)
+    return None
 
 
 def _with_the_nearest_torch(extension: Extension, pinned: dict[str, str], facts: Facts) -> Plan:
