@@ -8,6 +8,9 @@ from ..loaders.request import Outcome
 from ..model import Code, Install
 from .goals import ForTorch, Goal, GpuBuild
 
+# In a cure, this becomes the variable of the system that failed, where that is known.
+SEARCH_PATH = "PATH or LD_LIBRARY_PATH"
+
 REDISTRIBUTABLE = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
 BUILD_AGAIN = (
     "Install a wheel that has it for your torch and CUDA. Or mend what cudadiag build reports, "
@@ -137,7 +140,7 @@ OTHER_PROCESSOR = Likely(
 )
 NO_CUDA_LIBRARIES = Likely(
     "the CUDA or cuDNN version that it was built for is not installed, or not where it looks.",
-    "Install those very versions, and put their libraries on PATH or LD_LIBRARY_PATH.",
+    f"Install those very versions, and put their libraries on {SEARCH_PATH}.",
     code="missing",
 )
 NO_DRIVER = Likely(

@@ -217,7 +217,7 @@ OLDER_LIBRARY = Cause(
     Message(pattern=r"but (?P<name>CUDNN|CUDA runtime) version in your machine is", by="paddle"),
     code="wrong-version",
     meaning="the {name} that {who} found is not the version that it was built for.",
-    cure="Take other CUDA folders out of LD_LIBRARY_PATH or PATH, and install the version that the "
+    cure=f"Take other CUDA folders out of {likely.SEARCH_PATH}, and install the version that the "
     "message names.",
     follow_up="env",
     tier=Tier.SUGGESTED,

@@ -7,7 +7,7 @@ from ..likely import Likely
 
 _MIXED = Likely(
     "parts of two cuDNN versions are in use: the package's own, and one from the system.",
-    "Take other cuDNN and CUDA folders out of LD_LIBRARY_PATH or PATH, then start Python again.",
+    f"Take other cuDNN and CUDA folders out of {likely.SEARCH_PATH}, then start Python again.",
 )
 _MEMORY = Likely(
     "the GPU's memory is full.", "Close other programs that use the GPU; nvidia-smi lists them."
@@ -91,7 +91,7 @@ TENSORRT_MIXED = Cause(
     Message("validateCaskKLibSize", by="tensorrt"),
     code="wrong-version",
     meaning="TensorRT found libraries of another version than its own.",
-    cure="Remove all other versions of TensorRT, cuDNN and cuBLAS from PATH or LD_LIBRARY_PATH.",
+    cure=f"Remove all other versions of TensorRT, cuDNN and cuBLAS from {likely.SEARCH_PATH}.",
     follow_up="env",
     tier=Tier.SYMPTOM,
 )

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import re
-
 from ...advice import mirror, offers, planner
 from ...advice.elsewhere import Prompt
 from ...advice.planner import Facts, Plan
 from ...evidence import Evidence
 from ...knowledge.goals import ForTorch, Goal, PlannedGoal, Upgrade
+from ...knowledge.likely import SEARCH_PATH
 from ...machine import Machine
 from ...machine.metadata import requirement, satisfies
 from ...model import Fix, Install
 from ...words import dotted, listed
 
-_EITHER_VARIABLE = (
-    r"PATH \(Windows\) or LD_LIBRARY_PATH \(Linux\)|PATH or LD_LIBRARY_PATH|LD_LIBRARY_PATH or PATH"
-)
 _VARIABLE = {"windows": "PATH", "linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}
 
 
@@ -28,7 +24,7 @@ class Cures:
 
     def fixes(self, words: str, goal: Goal = "", is_first: bool = True) -> list[Fix]:
         """`words` stand alone where no command is known."""
-        words = self._for_its_system(words)
+        words = words.replace(SEARCH_PATH, _VARIABLE.get(self._evidence.system, SEARCH_PATH))
         if isinstance(goal, str):
             return [Fix(words.rstrip(".") if goal else words, goal)]
         if isinstance(goal, Install):
@@ -88,10 +84,3 @@ class Cures:
             for n, v in zip(wanted, have)
         )
         return listed(f"{n.name} {v}" for n, v in zip(wanted, have)) if is_plain and is_met else ""
-
-    def _for_its_system(self, words: str) -> str:
-        variable = _VARIABLE.get(self._evidence.system)
-        if not variable:
-            return words
-        words = re.sub(_EITHER_VARIABLE, variable, words)
-        return re.sub(r"\bLD_LIBRARY_PATH", variable, words)

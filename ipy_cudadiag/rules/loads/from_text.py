@@ -50,7 +50,7 @@ def _to_have_it_found(load: FailedLoad, evidence: Evidence) -> str:
             "call os.add_dll_directory with its folder before the line that fails. Python 3.8 and "
             "newer do not search PATH for this load."
         )
-    return "add its folder to PATH or LD_LIBRARY_PATH before you start Python."
+    return f"add its folder to {likely.SEARCH_PATH} before you start Python."
 
 
 def _usual_causes(load: FailedLoad, evidence: Evidence) -> tuple[Likely, ...]:
@@ -115,7 +115,7 @@ def _old_cudnn(minimum: str, evidence: Evidence) -> Reading:
             return Reading("wrong-version", meaning, "Upgrade it.", (), about, command=newer)
     cure = (
         f"Install cuDNN {minimum} (from version 7.1, a later one of the same major version will "
-        "do), and take the other off PATH or LD_LIBRARY_PATH."
+        f"do), and take the other off {likely.SEARCH_PATH}."
     )
     return Reading("wrong-version", meaning, cure)
 
