@@ -125,7 +125,9 @@ def test_torchcodec_without_ffmpeg(world):
 def test_sageattention_without_triton(world):
     world.use_wheels("sageattention", "science")
     world.setenv(KMP_AFFINITY="disabled")
-    fails(world, "import sageattention", "sageattention", "missing", "which triton-windows supports")
+    fails(
+        world, "import sageattention", "sageattention", "missing", "which triton-windows supports"
+    )
 
 
 @pytest.mark.windows
