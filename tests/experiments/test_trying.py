@@ -132,7 +132,7 @@ def own_module(world, where, source):
         world.record("mine", "1.0", "mine.pth")
 
 
-@pytest.mark.parametrize(
+wherever_it_lies = pytest.mark.parametrize(
     "where",
     [
         "the current folder",
@@ -141,6 +141,10 @@ def own_module(world, where, source):
         pytest.param("a link", marks=pytest.mark.linux),
     ],
 )
+
+
+@pytest.mark.host  # under Wine, each takes minutes
+@wherever_it_lies
 def test_the_users_own_module_is_not_run_again(world, start_kernel, where):
     own_module(world, where, COUNTS_ITS_RUNS)
     world.package("spoiler", "import builtins; builtins.spoilt = True")
@@ -149,8 +153,15 @@ def test_the_users_own_module_is_not_run_again(world, start_kernel, where):
     kernel.run(START)
     kernel.run("import mine, spoiler\nimport victim")
     assert "not once spoiler has been imported" in kernel.run("%cudadiag try").shown
-    report = json.loads(world.cli("try", "import mine; import victim", "--json").stdout)
     assert (world.root / "runs").read_text() == "x"
+
+
+@wherever_it_lies
+def test_the_users_own_module_stops_the_trials(world, where):
+    own_module(world, where, COUNTS_ITS_RUNS)
+    world.package("victim")
+    report = json.loads(world.cli("try", "import mine; import victim", "--json").stdout)
+    assert not (world.root / "runs").exists()
     assert report["verdict"] == "cannot tell" and "your own file" in str(report["findings"])
 
 
