@@ -38,6 +38,7 @@ def test_the_cudart_wheel(world):
 def test_dgl(world, start_kernel):
     world.use_wheels("dgl")
     world.put_on("PATH", toolkit_of_real_wheels())
+    world.with_driver()
     kernel = start_kernel(DGLBACKEND="pytorch")
     kernel.run("%load_ext ipy_cudadiag\nimport ipy_cudadiag as cd")
     assert kernel.run("%cudadiag check dgl").codes[0] == "not-searched"
