@@ -74,6 +74,7 @@ def test_after_the_kernel_died_of_it(world, start_kernel):
     assert "not once spoiler has been imported" in kernel.click("Find out by trying").shown
 
 
+@pytest.mark.host  # under Wine, it takes minutes
 def test_in_a_kernel_only_the_import_is_repeated(world, start_kernel):
     world.package("spoiler", "import builtins; builtins.spoilt = True")
     world.package("victim", f"import builtins\nif hasattr(builtins, 'spoilt'): {ODD}")
@@ -179,6 +180,7 @@ def test_an_own_module_that_is_the_failing_import(world, start_kernel):
     assert (world.root / "runs").read_text() == "xx"
 
 
+@pytest.mark.host  # under Wine, it takes minutes
 def test_the_button_leaves_out_the_users_own_module(world, start_kernel):
     spoiler_and_victim(world)
     native.write(world.root / "train.py", f"{COUNTS_ITS_RUNS}\nimport spoiler, victim")
