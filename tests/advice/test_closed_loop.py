@@ -10,7 +10,7 @@ import textwrap
 import pytest
 
 from ..support import lab, native, wheels
-from ..support.environments import SPOILER, Environment, project, tool
+from ..support.environments import SPOILER, Environment, pixi_project, project, tool
 
 pytestmark = [pytest.mark.big, pytest.mark.wheels("kernel"), pytest.mark.host, pytest.mark.linux]
 NVJPEG = "ctypes.CDLL('libnvjpeg.so.11')"
@@ -181,13 +181,7 @@ def test_a_conda_environment_stays_on_its_cuda(world, owner):
 
 
 def test_a_pixi_project(world):
-    folder = world.root / "my project"
-    environment = Environment(world, folder / ".pixi" / "envs" / "default", ["pixi"])
-    # Without the map, it asks a server of its own which PyPI names conda's packages have.
-    native.write(folder / "map.json", "{}")
-    manifest = 'channels = ["conda-forge"]\nplatforms = ["linux-64"]\nconda-pypi-map = {conda-forge = "map.json"}'
-    native.write(folder / "pixi.toml", f"[workspace]\n{manifest}\n")
-    environment.run(tool("pixi"), "add", "-m", folder, *CONDAS_CUDA)
+    environment, folder = pixi_project(world, CONDAS_CUDA)
     stays_on_its_cuda(environment, "pixi", "libnvjpeg.so.12", "libnvjpeg")
     assert "libnvjpeg" in (folder / "pixi.toml").read_text()
     environment.run(tool("pixi"), "add", "-m", folder, "--pypi", "h5py==3.10.0", "numpy>=2")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ..support import native, wheels
-from ..support.environments import SPOILER, Environment, project, tool
+from ..support.environments import SPOILER, Environment, pixi_project, project, tool
 
 pytestmark = [pytest.mark.big, pytest.mark.wheels("kernel"), pytest.mark.host, pytest.mark.linux]
 CUDART = "libcudart.so.11.0"
@@ -73,13 +73,7 @@ def managed(world, index, manager, *packages):
 def conda(world, manager):
     packages = [f"python={wheels.HOST}", "cuda-version=12.6", "cuda-cudart"]
     if manager == "pixi":
-        folder = world.root / "my project"
-        environment = Environment(world, folder / ".pixi" / "envs" / "default", ["pixi"])
-        native.write(folder / "map.json", "{}")
-        manifest = 'channels = ["conda-forge"]\nplatforms = ["linux-64"]\nconda-pypi-map = {conda-forge = "map.json"}'
-        native.write(folder / "pixi.toml", f"[workspace]\n{manifest}\n")
-        environment.run(tool("pixi"), "add", "-m", folder, *packages)
-        return environment, folder
+        return pixi_project(world, packages)
     environment = Environment(world, world.root / "env")
     environment.variables.update(
         CONDA_CHANNELS="conda-forge", CONDA_PKGS_DIRS=str(wheels.CACHE / "conda-packages")

@@ -156,6 +156,17 @@ def project(world, manager):
     return environment, folder
 
 
+def pixi_project(world, packages):
+    folder = world.root / "my project"
+    environment = Environment(world, folder / ".pixi" / "envs" / "default", ["pixi"])
+    # Without the map, it asks a server of its own which PyPI names conda's packages have.
+    native.write(folder / "map.json", "{}")
+    manifest = 'channels = ["conda-forge"]\nplatforms = ["linux-64"]\nconda-pypi-map = {conda-forge = "map.json"}'
+    native.write(folder / "pixi.toml", f"[workspace]\n{manifest}\n")
+    environment.run(tool("pixi"), "add", "-m", folder, *packages)
+    return environment, folder
+
+
 def _digest(content):
     data = content.encode() if isinstance(content, str) else content
     return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
